@@ -1,0 +1,21 @@
+# The operators that have a kernel of their own, in op-plugin's format: see docs/codegen.md.
+# Record each new schema in schema_baseline.json too.
+all_version: [v2.1, v2.2, v2.3, v2.4, v2.5, v2.6, v2.7, v2.8, v2.9, v2.10, v2.11, v2.12, v2.13, v2.14, v2.15]
+
+official:
+  - func: to_padded_tensor(Tensor self, float padding, SymInt[]? output_size=None) -> Tensor
+    op_api: [v2.1, newest]
+
+  - func: _jagged_to_padded_dense_forward(Tensor values, Tensor[] offsets, SymInt[] max_lengths, float padding_value=0.0) -> Tensor
+    op_api: all_version
+
+  - func: _padded_dense_to_jagged_forward(Tensor dense, Tensor[] offsets, SymInt? total_L=None) -> Tensor
+    op_api: all_version
+
+autograd:
+
+custom:
+
+symint:
+
+quant:
