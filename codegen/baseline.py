@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import CodegenError, Problem
-from .model import Functions
+from .model import Entry, Functions, LeftOut
 from .reader import read_text
 from .versions import Version, parse_version
 
@@ -26,7 +26,8 @@ def check_baseline(functions: Functions, path: Path) -> None:
     """Raises a `CodegenError` that lists every break against the baseline at `path`."""
     baseline = _read_baseline(path, functions.torch_version)
     problems = []
-    for entry in functions.entries:
+    active: list[Entry | LeftOut] = [*functions.entries, *functions.left_out]
+    for entry in sorted(active, key=lambda entry: entry.line):
         schema = str(entry.schema)
         if recorded := baseline.get(entry.name):
             messages = [
@@ -37,7 +38,7 @@ def check_baseline(functions: Functions, path: Path) -> None:
             addition = json.dumps({_PREFIX + schema: {"version": ["all_version"]}})[1:-1]
             messages = [f"'{entry.name}' is new; add to {path.name}: {addition}"]
         problems += [Problem(str(functions.path), entry.line, message) for message in messages]
-    names = {entry.name for entry in functions.entries}
+    names = {entry.name for entry in active}
     for name, recorded in baseline.items():
         if name not in names:
             message = f"'{name}' was removed: {functions.path.name} has no active entry for it"
@@ -57,7 +58,7 @@ def _breaks(old: str, new: str) -> Iterator[str]:
         yield f"the return changed from `{old_returns}` to `{new_returns}`"
     gone = [each for each in old_parameters if each not in new_parameters]
     for parameter in gone:
-        yield f"the parameter `{parameter.strip()}` was removed, changed or moved"
+        yield f"the parameter `{parameter.strip() or '()'}` was removed, changed or moved"
     added = [each for each in _required(new_parameters) if each not in old_parameters]
     for parameter in added:
         yield f"the new parameter `{parameter.strip()}` has no default"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .baseline import check_baseline
-from .errors import CodegenError
+from .errors import CodegenError, Problem
 from .generator import DEFAULT_YAML, write
 from .loader import load
 
@@ -25,6 +25,9 @@ def main(argv: Sequence[str] | None = None, prog: str | None = None) -> int:
     except CodegenError as error:
         print(error, file=sys.stderr)
         return 1
+    for entry in functions.left_out:
+        warning = Problem(str(functions.path), entry.line, f"warning: left out: {entry.reason}")
+        print(warning, file=sys.stderr)
     count = len(functions.entries)
     summary = f"{count} {'entry' if count == 1 else 'entries'} for torch {functions.torch_version}"
     if options.check_baseline:

@@ -3,7 +3,7 @@
 from torchgen.model import FunctionSchema, NativeFunction
 
 from . import aten
-from .errors import Mistake, unknown
+from .errors import Mistake, TorchMismatch, unknown
 from .items import Item
 from .model import Entry, Kernel, Registration
 from .reader import Node
@@ -106,7 +106,8 @@ def _signatures(
             )
         else:
             remedy = f"torch's schema is `{native.func}`"
-        raise Mistake(item.line, f"'{item.name}' does not fit torch: {error}; {remedy}") from None
+        message = f"'{item.name}' does not fit the installed torch: {error}; {remedy}"
+        raise TorchMismatch(item.line, message) from None
     return kernel, dispatcher
 
 

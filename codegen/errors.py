@@ -1,6 +1,7 @@
 """Mistakes in the generator's input, each tied to a file and a line."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -41,6 +42,10 @@ class Mistake(Exception):
         self.message = message
 
 
+class TorchMismatch(Mistake):
+    """An entry that the installed torch cannot take, though another version of torch might."""
+
+
 class Report:
     """Gathers the mistakes of one file, so that a single run shows them all."""
 
@@ -65,6 +70,14 @@ class Report:
 
     def _in_order(self) -> list[Problem]:
         return sorted(self._problems, key=lambda problem: problem.line or 0)
+
+
+def foreign_character_hint(text: str) -> str:
+    """Names the first character outside ASCII: a pasted one can look like a space or a colon."""
+    for character in text:
+        if not character.isascii():
+            return f" (note U+{ord(character):04X} {unicodedata.name(character, 'unnamed')})"
+    return ""
 
 
 def unknown(kind: str, word: str, choices: Iterable[str]) -> str:

@@ -29,6 +29,17 @@ KEYS = (
     "use_const_ref_for_mutable_tensors",
 )
 
+# Any other key of `gen_opapi` names an output.
+_GEN_OPAPI_KEYS = (
+    "exec",
+    "structured_inherit",
+    "new_params",
+    "cpu_scalar_h2d",
+    "cpu_scalar_op",
+    "integral_identity_tensor",
+)
+_OUTPUT_KEYS = ("size", "dtype", "name")
+
 
 @dataclass(frozen=True)
 class Item:
@@ -79,6 +90,8 @@ def _item(section: str, block: Node, known: KnownVersions, target: Version) -> I
             raise Mistake(node.line, unknown("key", key, KEYS))
         if key in _CUSTOM_KEYS and section not in ("custom", "symint"):
             raise Mistake(node.line, f"'{key}' is only for entries of the 'custom' section")
+    if "gen_opapi" in fields:
+        _check_gen_opapi(fields["gen_opapi"])
     if "func" not in fields:
         raise Mistake(block.line, "the entry has no 'func'")
     line, func = fields["func"].line, fields["func"].text("'func'")
@@ -89,6 +102,18 @@ def _item(section: str, block: Node, known: KnownVersions, target: Version) -> I
         raise Mistake(line, f"'{name}' is active for no version; add `op_api: all_version`")
     active_keys = frozenset(key for key in covered if target in covered[key])
     return Item(section, line, name, func, fields, versions, active_keys)
+
+
+def _check_gen_opapi(gen_opapi: Node) -> None:
+    """The key has no effect here, but a typo in it would surface only in op-plugin's build."""
+    for key, node in gen_opapi.fields("'gen_opapi'").items():
+        if key in _GEN_OPAPI_KEYS:
+            continue
+        if not isinstance(node.value, dict):
+            raise Mistake(node.line, unknown("gen_opapi key", key, _GEN_OPAPI_KEYS))
+        for name, field in node.value.items():
+            if name not in _OUTPUT_KEYS:
+                raise Mistake(field.line, unknown("output key", name, _OUTPUT_KEYS))
 
 
 def _without_duplicates(items: list[Item], report: Report) -> list[Item]:

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from .entries import build_entry
-from .errors import Mistake, Report
+from .errors import Mistake, Report, TorchMismatch
 from .items import active_items
-from .model import Entry, Functions
+from .model import Entry, Functions, LeftOut
 from .reader import read_yaml
 from .versions import target_version
 
@@ -17,16 +17,23 @@ def load(yaml_path: str | os.PathLike[str], torch_version: str | None = None) ->
     target = target_version(torch_version)
     report = Report(str(path))
     entries = []
+    left_out = []
     with report.recording():
         items = active_items(read_yaml(path), target, report)
         marked = {item.name for item in items if item.section == "symint"}
         for item in items:
-            if item.section != "symint":
-                with report.recording():
+            if item.section == "symint":
+                continue
+            with report.recording():
+                try:
                     entries.append(build_entry(item, symint=item.name in marked))
+                except TorchMismatch as mismatch:
+                    if target == target_version():
+                        raise
+                    left_out.append(LeftOut(item.line, item.name, item.func, mismatch.message))
     _check_shared_kernels(entries, report)
     report.raise_if_any()
-    return Functions(path, target, tuple(entries))
+    return Functions(path, target, tuple(entries), tuple(left_out))
 
 
 def _check_shared_kernels(entries: list[Entry], report: Report) -> None:

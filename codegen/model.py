@@ -5,7 +5,6 @@ from pathlib import Path
 
 from torchgen.model import FunctionSchema
 
-from .errors import Problem
 from .signatures import Signature
 from .versions import Version
 
@@ -54,8 +53,18 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """An entry that is active for the target version, but does not fit the installed torch."""
+
+    line: int
+    name: str
+    schema: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Functions:
     path: Path
     torch_version: Version
     entries: tuple[Entry, ...]  # In the order of the file.
-    warnings: tuple[Problem, ...] = ()
+    left_out: tuple[LeftOut, ...]  # Empty when the target is the installed version.

@@ -11,13 +11,14 @@ from pathlib import Path
 
 import yaml
 
-from .errors import CodegenError, Mistake, Problem
+from .errors import CodegenError, Mistake, Problem, foreign_character_hint
 
 MAX_BYTES = 2 << 20
 MAX_DEPTH = 16
 MAX_ALIASES = 2000
 
 _TOO_LARGE = f"larger than the limit of {MAX_BYTES >> 20} MiB"
+_KINDS: dict[type, str] = {str: "text", list: "a list", dict: "a mapping"}
 _UNDECODED = "\N{REPLACEMENT CHARACTER}"
 
 
@@ -44,7 +45,7 @@ class Node:
         return self.value
 
     def _expected(self, what: str, expected: str) -> Mistake:
-        found = {str: "text", list: "a list", dict: "a mapping"}.get(type(self.value), "nothing")
+        found = _KINDS.get(type(self.value), "nothing")
         return Mistake(self.line, f"{what} must be {expected}, but is {found}")
 
 
@@ -90,9 +91,13 @@ def _syntax_mistake(error: "yaml.MarkedYAMLError", text: str) -> Mistake:
     message = f"broken YAML: {error.problem}"
     if lines[line - 1].lstrip(" ").startswith("\t"):
         message = "broken YAML: indent with spaces, not tabs"
+    elif lines[line - 1].startswith("```"):
+        message = "broken YAML: remove the Markdown fence"
     elif error.context and error.context_mark:
         message += f" ({error.context} that starts on line {error.context_mark.line + 1})"
-    return Mistake(line, message)
+    # The parser often notices a fault on the line after it.
+    nearby = "".join(each.partition("#")[0] for each in lines[max(line - 2, 0) : line])
+    return Mistake(line, message + foreign_character_hint(nearby))
 
 
 class _TreeBuilder:

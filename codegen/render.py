@@ -94,7 +94,7 @@ def _interface_header(entries: Sequence[Entry], calls: _Calls) -> str:
             definitions.setdefault(
                 (name, kernel.signature.types), calls.forwarder(head, kernel, kernel.signature)
             )
-    includes = _generated_includes(_HEADERS.values())
+    includes = _generated_includes(path.removeprefix("op_plugin/") for path in _HEADERS.values())
     return _header(includes, "op_plugin", _paragraphs(*definitions.values()))
 
 
@@ -103,7 +103,7 @@ def _header(includes: str, namespace: str, body: str) -> str:
         "#pragma once",
         includes,
         _paragraph(
-            "// Hidden, so that a missing kernel fails the link and no other library can supply it.",
+            "// Hidden: a missing kernel fails the link, and no other library can supply it.",
             "#pragma GCC visibility push(hidden)",
             f"namespace {namespace} {{",
         ),
@@ -161,7 +161,9 @@ def _nested_registrations(entries: Sequence[Entry], aclnn_extension: bool) -> st
         headers.append(_INTERFACE_HEADER)
         for entry in entries:
             if (entry.section, entry.name) == ("official", "to_padded_tensor"):
-                kernels[entry.name] = str(entry.kernels[0])
+                for registration in entry.registrations:
+                    if registration.dispatch_key == "PrivateUse1":
+                        kernels[entry.name] = str(registration.kernel)
     natives = sorted(f"ATen/ops/{name.split('.')[0]}_native.h" for name in _NESTED_NATIVE_KERNELS)
     functions = {name: f"TORCH_FN({kernel})" for name, kernel in kernels.items()}
     return _paragraphs(

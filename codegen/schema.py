@@ -4,12 +4,12 @@ torchgen treats names and defaults as free text. They end up in C++ source, and 
 custom schema again while the library loads, where an error would abort the process.
 """
 
-import math
 import re
+import sys
 
-from torchgen.model import Argument, BaseType, FunctionSchema, ListType, OptionalType, Type
+from torchgen.model import Argument, FunctionSchema, ListType, OptionalType, Type
 
-from .errors import Mistake
+from .errors import Mistake, TorchMismatch, foreign_character_hint
 
 MAX_SCHEMA_LENGTH = 8192
 
@@ -17,6 +17,12 @@ _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _INTEGER = r"-?(0|[1-9][0-9]{0,18})"
 _NUMBER = rf"{_INTEGER}(\.[0-9]*)?(e[-+]?[0-9]+)?"
 _STRING = r"""'([^'\\]|\\['"\\nt])*'|"([^"\\]|\\['"\\nt])*\""""
+
+# The words that torch's schema lexer does not read as names.
+_RESERVED = (
+    "False|None|NoneType|True|Ellipsis|and|as|assert|break|class|continue|def|del|elif|else|for|"
+    "global|if|import|in|is|not|or|pass|raise|return|while|with"
+)
 
 # The types that a schema can use, and the defaults other than None that each can have.
 _DEFAULTS = {
@@ -27,7 +33,7 @@ _DEFAULTS = {
     "float": _NUMBER,
     "Scalar": rf"{_NUMBER}|True|False",
     "bool": "True|False",
-    "SymBool": "True|False",
+    "SymBool": None,
     "str": _STRING,
     "ScalarType": "long|float",
     "Layout": "strided",
@@ -52,7 +58,8 @@ def operator_name(text: str, line: int) -> str:
         )
     if match := re.match(rf"({_NAME}(\.{_NAME})?)\(", text):
         return match[1]
-    raise Mistake(line, "cannot parse the schema: it must start with `name(` or `name.overload(`")
+    message = "cannot parse the schema: it must start with `name(` or `name.overload(`"
+    raise Mistake(line, message + foreign_character_hint(text))
 
 
 def parse_schema(text: str, line: int) -> FunctionSchema:
@@ -64,6 +71,9 @@ def parse_schema(text: str, line: int) -> FunctionSchema:
         if " != " in reason:  # torchgen insists on one spelling, and reports "its own != ours".
             reason = f"write it as `{reason.partition(' != ')[0]}`"
         name = operator_name(text, line)
+        if reason == "unrecognized type Dimname":
+            raise TorchMismatch(line, f"'{name}' uses Dimname, which torch has dropped") from None
+        reason += foreign_character_hint(re.sub(_STRING, "", text))
         raise Mistake(line, f"cannot parse the schema of '{name}': {reason}") from None
     return schema
 
@@ -87,6 +97,8 @@ def _check(schema: FunctionSchema) -> None:
     overload = schema.name.overload_name
     if overload == "default" or overload.startswith("__"):
         raise ValueError(f"torch reserves the overload name '{overload}'")
+    _check_name(str(schema.name.name))
+    _check_name(overload or None)
     names: set[str] = set()
     for argument in schema.schema_order_arguments():
         if argument.name in names:
@@ -109,9 +121,15 @@ def _declared(argument: Argument) -> str:
     return f"{argument.type} {argument.name}"
 
 
-def _check_declaration(name: str | None, declared: Type) -> None:
+def _check_name(name: str | None) -> None:
     if name is not None and not is_name(name):
         raise ValueError(f"'{name}' is not a name")
+    if name is not None and re.fullmatch(_RESERVED, name):
+        raise ValueError(f"'{name}' is a reserved word in schemas")
+
+
+def _check_declaration(name: str | None, declared: Type) -> None:
+    _check_name(name)
     match = re.fullmatch(r"(\w+)\??(\[[0-9]{0,3}\]\??)?", str(declared))
     if not match or match[1] not in _DEFAULTS:
         raise ValueError(f"the type {declared} is not supported")
@@ -119,21 +137,29 @@ def _check_declaration(name: str | None, declared: Type) -> None:
 
 def _is_default(text: str, declared: Type) -> bool:
     if isinstance(declared, OptionalType):
-        return text == "None" or _is_default(text, declared.elem)
+        # torch cannot read brackets as the default of an optional list.
+        return text == "None" or (not text.startswith("[") and _is_default(text, declared.elem))
     if isinstance(declared, ListType):
-        element = str(declared.elem)
-        if text == "[]":
-            return True
-        if text.startswith("[") and text.endswith("]"):
-            return element in ("int", "SymInt", "float", "bool") and all(
-                _is_default(item, declared.elem) for item in text[1:-1].split(",")
-            )
-        repeats = declared.size is not None and element in ("int", "SymInt")
-        return repeats and _is_default(text, declared.elem)
-    assert isinstance(declared, BaseType)
-    pattern = _DEFAULTS[declared.name.name]
+        return _is_list_default(text, declared)
+    pattern = _DEFAULTS[str(declared)]
     if pattern is None or not re.fullmatch(pattern, text):
         return False
     if re.fullmatch(_INTEGER, text):
         return abs(int(text)) < 2**63
-    return not re.fullmatch(_NUMBER, text) or math.isfinite(float(text))
+    if re.fullmatch(_NUMBER, text):
+        is_zero = float(text.partition("e")[0]) == 0
+        return is_zero or sys.float_info.min <= abs(float(text)) <= sys.float_info.max
+    return True
+
+
+def _is_list_default(text: str, declared: ListType) -> bool:
+    element = str(declared.elem)
+    if not (text.startswith("[") and text.endswith("]")):
+        repeats = declared.size is not None and element in ("int", "SymInt") and text != "Mean"
+        return repeats and _is_default(text, declared.elem)
+    items = text[1:-1].split(",") if text != "[]" else []
+    if element == "bool" and len(items) != declared.size:  # It is a std::array.
+        return False
+    return element in ("int", "SymInt", "float", "bool") and all(
+        _is_default(item, declared.elem) for item in items
+    )

@@ -1,7 +1,7 @@
 """The C++ signatures of a kernel and of the dispatcher, and the conversions between the two."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torchgen import local
 from torchgen.api import cpp
@@ -23,6 +23,7 @@ _KEYWORD_TEXT = """
 """
 CPP_KEYWORDS = frozenset(_KEYWORD_TEXT.split())
 
+_OPTIONAL_TENSOR = "::std::optional<at::Tensor>"
 _OPTIONAL = "{0}.has_value() ? std::make_optional(%s) : std::nullopt"
 
 # (what the dispatcher passes, what the kernel takes) -> the expression that converts.
@@ -36,6 +37,7 @@ _CONVERSIONS = {
         _OPTIONAL % "C10_AS_INTARRAYREF_SLOW(*{0})"
     ),
     ("at::Tensor&", "const at::Tensor&"): "{0}",
+    (_OPTIONAL_TENSOR, f"{_OPTIONAL_TENSOR}&"): "{0}",
     ("at::TensorList", "const at::ITensorListRef&"): "{0}",
 }
 
@@ -71,7 +73,7 @@ def kernel_signature(
     # C++ allows defaults only on the last parameters; a schema allows them on any keyword.
     defaults: list[str | None] = [None] * len(bindings)
     for index in reversed(range(len(bindings))):
-        defaults[index] = _default(bindings[index], symint)
+        defaults[index] = _default(bindings[index])
         if defaults[index] is None:
             break
     return _signature(returns, bindings, defaults)
@@ -82,7 +84,17 @@ def dispatcher_signature(schema: FunctionSchema, *, const_ref: bool, structured:
     with _conventions(const_ref, structured):
         bindings = dispatcher.arguments()
         returns = dispatcher.returns_type().cpp_type()
-    return _signature(returns, bindings, [None] * len(bindings))
+    signature = _signature(returns, bindings, [None] * len(bindings))
+    # torchgen passes `Tensor(a!)?` as `Tensor&`, which cannot hold None.
+    parameters = (
+        replace(parameter, type=_OPTIONAL_TENSOR)
+        if parameter.type == "at::Tensor&" and isinstance(argument.type, OptionalType)
+        else parameter
+        for parameter, argument in zip(
+            signature.parameters, schema.schema_order_arguments(), strict=True
+        )
+    )
+    return replace(signature, parameters=tuple(parameters))
 
 
 def call_arguments(caller: Signature, kernel: Signature) -> tuple[str, ...]:
@@ -131,7 +143,7 @@ def _spelled(cpp_type: str) -> str:
     return cpp_type.replace(" &", "&").replace(",", ", ")
 
 
-def _default(binding: Binding, symint: bool) -> str | None:
+def _default(binding: Binding) -> str | None:
     argument = binding.argument
     if binding.default is None or not isinstance(argument, Argument) or argument.default is None:
         return binding.default
@@ -140,11 +152,5 @@ def _default(binding: Binding, symint: bool) -> str | None:
         return cpp_string(string_value(text))
     if text[0] == "[":
         items = [cpp.JIT_TO_CPP_DEFAULT.get(item, item) for item in text[1:-1].split(",")]
-        braces = f"{{{', '.join(items)}}}"
-        if isinstance(argument.type, OptionalType):  # Bare braces would mean "no list".
-            element = cpp.argumenttype_type(
-                argument.type.elem, mutable=False, binds=argument.name, symint=symint
-            )
-            return f"{_spelled(element.cpp_type(strip_ref=True))}{braces}"
-        return braces
+        return f"{{{', '.join(items)}}}"
     return _DEFAULTS.get(text, binding.default)
