@@ -12,6 +12,9 @@ official:
   - func: _padded_dense_to_jagged_forward(Tensor dense, Tensor[] offsets, SymInt? total_L=None) -> Tensor
     op_api: all_version
 
+  - func: _nested_from_padded(Tensor padded, Tensor cpu_nested_shape_example, bool fuse_transform_0213=False) -> Tensor
+    op_api: all_version
+
 autograd:
 
 custom:

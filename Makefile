@@ -1,0 +1,61 @@
+# Each target sets up what it needs, in .venv.
+
+PYTHON ?= python3
+TORCH ?= 2.13.0
+VENV ?= .venv
+
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+CXX_FILES = $(shell find csrc tests examples benchmarks -name '*.cpp' -o -name '*.h')
+
+.PHONY: build demo test test-slow conformance test-runtime bench lint format clean
+
+build: $(VENV)/.installed
+	python setup.py --quiet build_ext --inplace
+
+$(VENV)/.tools:
+	$(PYTHON) -m venv $(VENV)
+	pip install --quiet torch==$(TORCH) 'setuptools>=77' ninja numpy pyyaml
+	touch $@
+
+$(VENV)/.installed: $(VENV)/.tools pyproject.toml
+	@echo "Compiling; the first time takes a few minutes."
+	pip install --quiet --no-build-isolation --editable .
+	touch $@
+
+$(VENV)/.with-%: $(VENV)/.installed
+	pip install --quiet --no-build-isolation --editable '.[$*]'
+	touch $@
+
+demo: build
+	python examples/pad_sentences.py
+
+test: build $(VENV)/.with-test
+	pytest --numprocesses auto --maxprocesses 4
+
+test-slow: build $(VENV)/.with-test
+	pytest -m slow
+
+conformance: build $(VENV)/.with-test
+	pytest tests/conformance --whole-database --numprocesses auto --maxprocesses 4
+
+test-runtime: build $(VENV)/.with-test
+	pytest -m slow tests/runtime
+
+bench: build $(VENV)/.with-test
+	@for benchmark in benchmarks/bench_*.py; do python $$benchmark || exit; done
+
+lint: build $(VENV)/.with-test $(VENV)/.with-lint
+	ruff check
+	ruff format --check
+	mypy
+	clang-format --dry-run --Werror $(CXX_FILES)
+	ninja -C build/temp -t compdb > build/compile_commands.json
+	find csrc -name '*.cpp' | xargs -n 1 -P $$(nproc) clang-tidy --quiet -p build
+
+format: $(VENV)/.with-lint
+	ruff check --fix
+	ruff format
+	clang-format -i $(CXX_FILES)
+
+clean:
+	rm -rf build torchnpu_sim/*.so torchnpu_sim/_built_with.py

@@ -1,0 +1,158 @@
+// Copies to, from and between devices, and casts.
+
+#include <ATen/ops/_to_copy_native.h>
+#include <ATen/ops/copy_native.h>
+#include <torch/library.h>
+
+#include "core/device.h"
+#include "core/pending_copies.h"
+#include "core/synchronize.h"
+#include "framework/chip_rules.h"
+#include "framework/kernel_run.h"
+
+namespace torchnpu_sim {
+namespace {
+
+using trace::Activity;
+
+constexpr const char* kCopy = "aten::copy_";
+
+runtime::Stream current_stream(const at::Tensor& tensor) {
+  return runtime::selection.stream(index_of(tensor.device()));
+}
+
+void host_copy(at::Tensor to, const at::Tensor& from) {
+  at::native::copy_(to, from);
+}
+
+/// A transfer of plain bytes needs no kernel; a cast does.
+void check_rules(const at::Tensor& to, const at::Tensor& from) {
+  if ((to.is_privateuseone() && from.is_privateuseone()) || to.dtype() != from.dtype()) {
+    Operands operands;
+    for (const at::Tensor* tensor : {&to, &from}) {
+      if (tensor->is_privateuseone()) {
+        operands.add(*tensor);
+      }
+    }
+    check_kernel_limits(kCopy, operands);
+  }
+}
+
+void copy_to_device(const at::Tensor& to, const at::Tensor& from, bool non_blocking) {
+  KernelRun run("aten::copy_ (Memcpy HtoD)", index_of(to.device()), Activity::Copy);
+  const at::Tensor target = run.alias(to, Use::Write);
+  host_copy(target, run.sanitizing() ? as_seen_after(from, clock_of(run.stream())) : from);
+  if (!non_blocking) {
+    wait_for_stream(run.stream());
+  }
+}
+
+void copy_to_host(const at::Tensor& to, const at::Tensor& from, bool non_blocking) {
+  KernelRun run("aten::copy_ (Memcpy DtoH)", index_of(from.device()), Activity::Copy);
+  const at::Tensor source = run.alias(from, Use::Read);
+  if (!non_blocking) {
+    wait_for_stream(run.stream()); // first, so that no earlier copy lands on top of this one
+    report_synchronization(kCopy, "a blocking copy to the host");
+  }
+  host_copy(to, source);
+  if (non_blocking && run.sanitizing() && to.numel() > 0) {
+    hold_back_copy(to, run.stamp());
+  }
+}
+
+/// Between two devices the copy runs on the source's stream, fenced against the target's.
+void copy_on_devices(const at::Tensor& to, const at::Tensor& from) {
+  const runtime::Stream source = current_stream(from);
+  const runtime::Stream target = current_stream(to);
+  const bool crosses = source != target;
+  if (crosses) {
+    stream_wait(source, clock_of(target));
+  }
+  KernelRun run(
+      crosses ? "aten::copy_ (Memcpy PtoP)" : "aten::copy_ (Memcpy DtoD)",
+      source.device,
+      Activity::Copy);
+  const at::Tensor values = run.alias(from, Use::Read);
+  host_copy(run.alias(to, Use::Write), values);
+  if (crosses) {
+    stream_wait(target, clock_of(source));
+  }
+}
+
+at::Tensor& copy_(at::Tensor& self, const at::Tensor& source, bool non_blocking) {
+  if (self.is_same(source)) {
+    return self;
+  }
+  for (const at::Tensor* tensor : std::array<const at::Tensor*, 2>{&self, &source}) {
+    TORCH_CHECK_NOT_IMPLEMENTED(
+        tensor->is_cpu() || tensor->is_privateuseone(),
+        "Cannot copy between npu and ",
+        tensor->device(),
+        " directly; go through the CPU.");
+  }
+  check_rules(self, source);
+  if (source.is_cpu()) {
+    copy_to_device(self, source, non_blocking);
+  } else if (self.is_cpu()) {
+    copy_to_host(self, source, non_blocking);
+  } else {
+    copy_on_devices(self, source);
+  }
+  return self;
+}
+
+/// Where torch's own copy_ ends up, when C++ calls that directly.
+at::Tensor copy_from(const at::Tensor& source, const at::Tensor& target, bool non_blocking) {
+  at::Tensor result = target;
+  return copy_(result, source, non_blocking);
+}
+
+at::Tensor to_copy(
+    const at::Tensor& self,
+    std::optional<at::ScalarType> dtype,
+    std::optional<at::Layout> layout,
+    std::optional<c10::Device> device,
+    std::optional<bool> pin_memory,
+    bool non_blocking,
+    std::optional<at::MemoryFormat> format) {
+  if (dtype.has_value() && !device.has_value() && !layout.has_value()) {
+    dtype = demoted(*dtype);
+  }
+  if (device.value_or(self.device()).type() == kNPU) {
+    check_memory_format("aten::_to_copy", format);
+  }
+  const auto copy = [&](std::optional<at::MemoryFormat> as) {
+    return at::native::_to_copy(self, dtype, layout, device, pin_memory, non_blocking, as);
+  };
+  // torch would name channels_last to `empty` for such a slice, although the user did not.
+  const bool keeps_format =
+      format.value_or(at::MemoryFormat::Preserve) == at::MemoryFormat::Preserve;
+  if (keeps_format && !self.is_non_overlapping_and_dense() && !allows_channels_last()) {
+    return copy(at::MemoryFormat::Contiguous);
+  }
+  return copy(format);
+}
+
+/// Copy-on-write needs pointers that the host can read, so the copy is made at once.
+at::Tensor lazy_clone(const at::Tensor& self) {
+  return self.clone();
+}
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
+  m.impl("copy_", TORCH_FN(copy_));
+  m.impl("_copy_from", TORCH_FN(copy_from));
+  m.impl("_to_copy", TORCH_FN(to_copy));
+  m.impl("_lazy_clone", TORCH_FN(lazy_clone));
+}
+
+// The aliases keep these bits. The default handlers would resolve them with a copy, for ever.
+TORCH_LIBRARY_IMPL(aten, Conjugate, m) {
+  m.impl("_copy_from", torch::CppFunction::makeFallthrough());
+}
+
+TORCH_LIBRARY_IMPL(aten, Negative, m) {
+  m.impl("_copy_from", torch::CppFunction::makeFallthrough());
+}
+
+} // namespace
+} // namespace torchnpu_sim

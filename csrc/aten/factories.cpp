@@ -1,0 +1,106 @@
+// Tensors with no values yet. Every other factory is torch's, and ends here or in an alias.
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/native/TensorFactories.h>
+#include <ATen/ops/empty_like_native.h>
+#include <c10/core/DeviceGuard.h>
+#include <torch/library.h>
+
+#include "core/allocator.h"
+#include "core/device.h"
+#include "core/poison.h"
+#include "framework/chip_rules.h"
+
+namespace torchnpu_sim {
+namespace {
+
+constexpr c10::DispatchKeySet kDenseKeys(c10::DispatchKey::PrivateUse1);
+
+/// Runs `make` with `device` selected, and gives the new tensor what an unwritten one should hold.
+template <class Make>
+at::Tensor make_empty(
+    std::optional<c10::Device> device, std::optional<bool> pin_memory, Make make) {
+  TORCH_CHECK(!pin_memory.value_or(false), "Only dense CPU tensors can be pinned");
+  const c10::DeviceGuard guard(npu(index_of(device.value_or(c10::Device(kNPU)))));
+  at::Tensor tensor = make();
+  if (runtime::Driver::race_detector() != nullptr && tensor.storage().nbytes() > 0 &&
+      at::isIntegralType(tensor.scalar_type(), /*includeBool=*/true)) {
+    const runtime::BlockRef block = block_of(tensor.storage().data_ptr());
+    poison(block->translate(block->address, block->requested), tensor.scalar_type());
+  }
+  const at::Context& context = at::globalContext();
+  if (context.deterministicAlgorithms() && context.deterministicFillUninitializedMemory()) {
+    const TrustParts not_the_users_fill;
+    at::native::fill_empty_deterministic_(tensor);
+  }
+  return tensor;
+}
+
+at::Tensor empty(
+    at::IntArrayRef size,
+    std::optional<at::ScalarType> dtype,
+    std::optional<at::Layout> /*layout*/,
+    std::optional<c10::Device> device,
+    std::optional<bool> pin_memory,
+    std::optional<at::MemoryFormat> format) {
+  check_memory_format("aten::empty", format);
+  return make_empty(device, pin_memory, [&] {
+    return at::detail::empty_generic(
+        size, device_allocator(), kDenseKeys, c10::dtype_or_default(dtype), format);
+  });
+}
+
+at::Tensor empty_strided(
+    at::IntArrayRef size,
+    at::IntArrayRef stride,
+    std::optional<at::ScalarType> dtype,
+    std::optional<at::Layout> /*layout*/,
+    std::optional<c10::Device> device,
+    std::optional<bool> pin_memory) {
+  return make_empty(device, pin_memory, [&] {
+    return at::detail::empty_strided_generic(
+        size, stride, device_allocator(), kDenseKeys, c10::dtype_or_default(dtype));
+  });
+}
+
+at::Tensor empty_like(
+    const at::Tensor& self,
+    std::optional<at::ScalarType> dtype,
+    std::optional<at::Layout> layout,
+    std::optional<c10::Device> device,
+    std::optional<bool> pin_memory,
+    std::optional<at::MemoryFormat> format) {
+  if (device.value_or(self.device()).type() == kNPU) {
+    check_memory_format("aten::empty_like", format);
+  }
+  const TrustParts torch_may_choose_channels_last;
+  return at::native::empty_like(self, dtype, layout, device, pin_memory, format);
+}
+
+/// Autograd's stand-in for zeros, which has a size but no memory.
+at::Tensor efficient_zeros(
+    at::IntArrayRef size,
+    std::optional<at::ScalarType> dtype,
+    std::optional<at::Layout> /*layout*/,
+    std::optional<c10::Device> device,
+    std::optional<bool> /*pin_memory*/) {
+  at::native::ZeroTensorAllocator allocator(npu(index_of(device.value_or(c10::Device(kNPU)))));
+  at::Tensor zeros = at::detail::empty_generic(
+      size,
+      &allocator,
+      kDenseKeys.add(c10::DispatchKey::ZeroTensor),
+      c10::dtype_or_default(dtype),
+      std::nullopt);
+  zeros.storage().unsafeGetStorageImpl()->set_allocator(device_allocator());
+  return zeros;
+}
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
+  m.impl("empty.memory_format", TORCH_FN(empty));
+  m.impl("empty_strided", TORCH_FN(empty_strided));
+  m.impl("empty_like", TORCH_FN(empty_like));
+  m.impl("_efficientzerotensor", TORCH_FN(efficient_zeros));
+}
+
+} // namespace
+} // namespace torchnpu_sim

@@ -1,0 +1,44 @@
+#include "core/synchronize.h"
+
+#include "core/pending_copies.h"
+#include "runtime/driver.h"
+#include "runtime/findings.h"
+
+namespace torchnpu_sim {
+
+using runtime::Driver;
+
+runtime::Clock clock_of(runtime::Stream stream) {
+  auto* detector = Driver::race_detector();
+  return detector != nullptr ? detector->clock_of(stream) : runtime::Clock();
+}
+
+void stream_wait(runtime::Stream stream, const runtime::Clock& work) {
+  if (auto* detector = Driver::race_detector()) {
+    detector->stream_wait(stream, work);
+  }
+}
+
+void wait_for(const runtime::Clock& work) {
+  if (auto* detector = Driver::race_detector()) {
+    deliver_copies(detector->host_wait(work));
+  }
+}
+
+void wait_for_stream(runtime::Stream stream) {
+  wait_for(clock_of(stream));
+}
+
+void wait_for_device(int device) {
+  if (auto* detector = Driver::race_detector()) {
+    wait_for(detector->clock_of_device(device));
+  }
+}
+
+void report_synchronization(std::string_view op, std::string_view reason) {
+  if (!runtime::SuspendRules::active()) {
+    runtime::record_finding(runtime::FindingKind::Synchronization, op, reason);
+  }
+}
+
+} // namespace torchnpu_sim

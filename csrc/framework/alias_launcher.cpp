@@ -1,0 +1,201 @@
+#include "framework/alias_launcher.h"
+
+#include <ATen/EmptyTensor.h>
+
+#include "core/device.h"
+#include "core/generator.h"
+#include "core/synchronize.h"
+#include "framework/kernel_run.h"
+#include "framework/operator_plan.h"
+
+namespace torchnpu_sim {
+namespace {
+
+using c10::IValue;
+using Arguments = c10::ArrayRef<IValue>;
+using Kind = OperatorPlan::Argument::Kind;
+
+/// Asks the Meta kernel. See Note [Results that do not fit].
+KernelAllocations::ResultSizes predict_result_sizes(
+    const c10::OperatorHandle& op, const OperatorPlan& plan, Arguments arguments) {
+  try {
+    PointerMap<std::size_t> old_sizes;
+    const auto to_meta = [&](const at::Tensor& tensor) -> at::Tensor {
+      if (tensor.is_cpu() && tensor.dim() == 0) {
+        return tensor;
+      }
+      TORCH_CHECK(tensor.key_set().has(c10::DispatchKey::Dense));
+      at::Tensor meta =
+          at::detail::empty_strided_meta(tensor.sizes(), tensor.strides(), tensor.scalar_type());
+      old_sizes.insert(
+          meta.storage().unsafeGetStorageImpl(),
+          std::max(meta.storage().nbytes(), tensor.storage().nbytes()));
+      return meta;
+    };
+    torch::jit::Stack stack;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const Kind kind = plan.arguments[i].kind;
+      if (kind == Kind::Device) {
+        stack.emplace_back(c10::Device(c10::kMeta));
+      } else {
+        stack.push_back(kind == Kind::Generator ? IValue() : map_tensors(arguments[i], to_meta));
+      }
+    }
+    const torch::jit::Stack operands = stack; // keeps the storages of `old_sizes` alive
+    op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::Meta), &stack);
+    std::vector<std::size_t> sizes;
+    for (const IValue& result : stack) {
+      for_each_tensor(result, [&](const at::Tensor& tensor) {
+        const std::size_t* old_size = old_sizes.find(tensor.storage().unsafeGetStorageImpl());
+        if (old_size == nullptr || *old_size < tensor.storage().nbytes()) {
+          sizes.push_back(tensor.storage().nbytes());
+        }
+      });
+    }
+    return sizes;
+  } catch (const std::exception&) {
+    return std::nullopt; // no Meta kernel, or a shape that depends on the data
+  }
+}
+
+torch::jit::Stack host_arguments(KernelRun& run, const OperatorPlan& plan, Arguments arguments) {
+  torch::jit::Stack stack;
+  stack.reserve(std::max(arguments.size(), plan.return_count));
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const IValue& value = arguments[i];
+    const Kind kind = plan.arguments[i].kind;
+    if (kind == Kind::Tensors) {
+      Use use = plan.writes(i, arguments) ? Use::Write : Use::Read;
+      use = plan.is_factory ? Use::ShapeOnly : use;
+      stack.push_back(map_tensors(value, [&](const at::Tensor& tensor) {
+        return tensor.is_privateuseone() ? run.alias(tensor, use) : tensor;
+      }));
+    } else if (kind == Kind::Device && !value.isNone()) {
+      stack.emplace_back(c10::Device(c10::kCPU));
+    } else if (kind == Kind::Generator) {
+      stack.emplace_back(
+          generator_for_kernel(value.toOptional<at::Generator>(), run.stream().device));
+    } else {
+      stack.push_back(value);
+    }
+  }
+  return stack;
+}
+
+void write_back(KernelRun& run, const OperatorPlan& plan, Arguments arguments) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (plan.arguments[i].written) {
+      for_each_tensor(arguments[i], [&](const at::Tensor& tensor) {
+        run.write_back(tensor);
+        // A foreach kernel has no wrapper that does this, but bumps the versions itself.
+        if (plan.is_foreach && !tensor.is_inference()) {
+          tensor.unsafeGetTensorImpl()->bump_version();
+        }
+      });
+    }
+  }
+}
+
+void adopt(KernelRun& run, IValue& result) {
+  if (result.isTensor()) {
+    result = run.adopt(std::move(result).toTensor());
+  } else if (result.isTensorList() || result.isOptionalTensorList()) {
+    const c10::impl::GenericList list = result.toList();
+    for (std::size_t i = 0; i < list.size(); ++i) {
+      IValue item = list.extract(i);
+      adopt(run, item);
+      list.set(i, std::move(item));
+    }
+  }
+}
+
+void launch(
+    const c10::OperatorHandle& op,
+    const OperatorPlan& plan,
+    c10::DispatchKeySet keys,
+    torch::jit::Stack& stack) {
+  const c10::DispatchKeySet cpu_keys(cpu_key_of(keys));
+  const Arguments arguments = torch::jit::last(stack, plan.arguments.size());
+  const OperatorPlan::Call call = plan.inspect(arguments);
+  if (!call.mismatch.empty()) {
+    // Lists may span devices, and `*_like` may change device: their composites see to both.
+    TORCH_CHECK((plan.is_foreach || plan.is_factory) && plan.is_composite, call.mismatch);
+    op.redispatchBoxed(cpu_keys, &stack);
+    return;
+  }
+  const int device = index_of(call.device.value_or(c10::Device(kNPU)));
+  check_memory_format(plan.name, call.memory_format);
+  const bool falls_back = plan.rules.check(call.operands);
+  const bool waits = plan.waits_for_results(arguments);
+
+  KernelRun run(plan.name.c_str(), device);
+  const auto predict = [&] { return predict_result_sizes(op, plan, arguments); };
+  run.allocations().limit_results(predict);
+  torch::jit::Stack results = host_arguments(run, plan, arguments);
+  op.redispatchBoxed(cpu_keys, &results);
+  write_back(run, plan, arguments);
+  for (IValue& result : results) {
+    adopt(run, result);
+  }
+
+  if (falls_back || waits) {
+    wait_for_stream(run.stream());
+  }
+  if (waits) {
+    report_synchronization(plan.name, "the host needs a value or a shape that the device computes");
+  }
+  torch::jit::drop(stack, plan.arguments.size());
+  std::ranges::move(results, std::back_inserter(stack));
+}
+
+class AliasedKernel final : public c10::OperatorKernel {
+ public:
+  explicit AliasedKernel(OperatorRules::Route route) : plan_(route) {}
+
+  void operator()(
+      const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
+    launch(op, plan_.get(op), keys, *stack);
+  }
+
+ private:
+  LazyPlan plan_;
+};
+
+class AliasedFallback final : public c10::OperatorKernel {
+ public:
+  explicit AliasedFallback(OperatorRules::Route route) : route_(route) {}
+
+  void operator()(
+      const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
+    TORCH_CHECK_NOT_IMPLEMENTED(
+        op.hasComputedKernelForDispatchKey(cpu_key_of(keys)),
+        "Could not run '",
+        op.operator_name(),
+        "' on npu: it has no kernel for ",
+        keys.highestPriorityTypeId(),
+        ", and none for ",
+        cpu_key_of(keys),
+        " that the simulator could use.");
+    launch(op, plan_of(op, route_), keys, *stack);
+  }
+
+ private:
+  OperatorRules::Route route_;
+};
+
+} // namespace
+
+c10::DispatchKey cpu_key_of(c10::DispatchKeySet keys) {
+  return c10::toRuntimePerBackendFunctionalityKey(
+      keys.highestFunctionalityKey(), c10::BackendComponent::CPUBit);
+}
+
+torch::CppFunction aliased_kernel(OperatorRules::Route route) {
+  return torch::CppFunction::makeFromBoxedFunctor(std::make_unique<AliasedKernel>(route));
+}
+
+torch::CppFunction aliased_fallback(OperatorRules::Route route) {
+  return torch::CppFunction::makeFromBoxedFunctor(std::make_unique<AliasedFallback>(route));
+}
+
+} // namespace torchnpu_sim

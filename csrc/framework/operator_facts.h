@@ -1,0 +1,70 @@
+// The tables that the build generates from yaml/. Each is sorted by name.
+#pragma once
+
+#include <c10/core/ScalarType.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace torchnpu_sim::facts {
+
+using DtypeSet = std::uint64_t;
+
+constexpr DtypeSet bit(c10::ScalarType dtype) {
+  return DtypeSet{1} << static_cast<int>(dtype);
+}
+
+inline constexpr DtypeSet kAnyDtype = ~DtypeSet{0};
+inline constexpr std::size_t kMostFamilies = 8;
+
+/// See yaml/aten_support.yaml. Composite and Exempt come from yaml/operator_support.yaml.
+enum class Status : std::uint8_t { Kernel, Delegate, Fallback, Unsupported, Composite, Exempt };
+
+struct Overload {
+  std::string_view name; // "add.Tensor"
+  Status status;
+};
+
+struct DtypeRow {
+  std::string_view name; // "add"
+  std::string_view aclnn;
+  std::array<DtypeSet, kMostFamilies> accepted; // by Family::index
+};
+
+struct SupportRow {
+  std::string_view name;  // "npu::assemble"
+  std::uint32_t families; // bit Family::index
+};
+
+enum class AutocastPolicy : std::uint8_t {
+  LowerPrecisionFp,
+  Fp32,
+  Fp32SetOptDtype,
+  Fp32AppendDtype,
+  Promote,
+  Banned
+};
+
+struct AutocastRow {
+  std::string_view name; // "pow.Scalar"
+  AutocastPolicy policy;
+};
+
+std::span<const Overload> overloads();
+std::span<const DtypeRow> dtype_rows();
+std::span<const SupportRow> support_rows();
+std::span<const AutocastRow> autocast_rows();
+
+template <class Row>
+const Row* find(std::span<const Row> table, std::string_view name) {
+  const auto row =
+      std::lower_bound(table.begin(), table.end(), name, [](const Row& a, std::string_view b) {
+        return a.name < b;
+      });
+  return row != table.end() && row->name == name ? &*row : nullptr;
+}
+
+} // namespace torchnpu_sim::facts

@@ -1,0 +1,14 @@
+// torchnpu_sim._C, by subject. Keep torchnpu_sim/_C.pyi in step.
+#pragma once
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+namespace torchnpu_sim::python {
+
+namespace py = pybind11;
+
+void bind_memory(py::module_& module);
+void bind_rules(py::module_& module);
+
+} // namespace torchnpu_sim::python

@@ -1,0 +1,113 @@
+// What torch.accelerator does not already tell about memory.
+
+#include <array>
+
+#include "core/allocator.h"
+#include "python/bindings.h"
+#include "python/call_site.h"
+#include "runtime/driver.h"
+
+namespace torchnpu_sim::python {
+namespace {
+
+using namespace py::literals;
+using runtime::Driver;
+
+py::list frames_of(const std::shared_ptr<void>& context) {
+  py::list frames;
+  if (context != nullptr) {
+    for (const auto& [file, line, function] : *static_cast<std::vector<Frame>*>(context.get())) {
+      frames.append(py::dict("filename"_a = file, "line"_a = line, "name"_a = function));
+    }
+  }
+  return frames;
+}
+
+// The keys of these two are those that PyTorch's memory viewer reads.
+py::list segments_of(int device) {
+  py::list segments;
+  for (const runtime::SegmentSnapshot& segment : Driver::get().allocator(device).snapshot()) {
+    py::list blocks;
+    std::size_t allocated = 0;
+    std::size_t requested = 0;
+    for (const runtime::BlockSnapshot& block : segment.blocks) {
+      allocated += block.requested > 0 ? block.size : 0;
+      requested += block.requested;
+      blocks.append(
+          py::dict(
+              "address"_a = block.address,
+              "size"_a = block.size,
+              "requested_size"_a = block.requested,
+              "state"_a = block.requested > 0 ? "active_allocated" : "inactive",
+              "frames"_a = frames_of(block.context)));
+    }
+    segments.append(
+        py::dict(
+            "device"_a = device,
+            "address"_a = segment.address,
+            "total_size"_a = segment.size,
+            "allocated_size"_a = allocated,
+            "active_size"_a = allocated,
+            "requested_size"_a = requested,
+            "stream"_a = segment.stream.id,
+            "segment_type"_a = segment.small ? "small" : "large",
+            "segment_pool_id"_a = py::make_tuple(0, 0),
+            "is_expandable"_a = false,
+            "frames"_a = py::list(),
+            "blocks"_a = blocks));
+  }
+  return segments;
+}
+
+py::list history_of(int device) {
+  using Action = runtime::MemoryEvent::Action;
+  constexpr std::array kNames{"alloc", "free_completed", "segment_alloc", "segment_free", "oom"};
+  py::list entries;
+  for (const runtime::MemoryEvent& event : Driver::get().allocator(device).history()) {
+    const auto add = [&](const char* action) {
+      entries.append(
+          py::dict(
+              "action"_a = action,
+              py::arg(event.action == Action::OutOfMemory ? "device_free" : "addr") = event.address,
+              "size"_a = event.size,
+              "stream"_a = event.stream,
+              "time_us"_a = event.time_us,
+              "frames"_a = frames_of(event.context)));
+    };
+    if (event.action == Action::Free) {
+      add("free_requested");
+    }
+    add(kNames.at(static_cast<std::size_t>(event.action)));
+  }
+  return entries;
+}
+
+} // namespace
+
+void bind_memory(py::module_& module) {
+  module.def("set_memory_fraction", [](int device, double fraction) {
+    Driver::get().allocator(device).set_memory_fraction(fraction);
+  });
+  module.def("driver_counters", [](int device) {
+    const runtime::MemoryStats stats = Driver::get().allocator(device).stats();
+    return py::dict(
+        "num_device_alloc"_a = stats.num_device_alloc,
+        "num_device_free"_a = stats.num_device_free,
+        "num_sync_all_streams"_a = stats.num_sync_all_streams,
+        "num_oom_rejections"_a = 0); // counts early refusals, an option that is not simulated
+  });
+  module.def("lifetime_peaks", [](int device) {
+    const runtime::MemoryStats stats = Driver::get().allocator(device).stats();
+    return std::pair(stats.lifetime_peak_allocated, stats.lifetime_peak_reserved);
+  });
+  module.def("record_memory_history", [](std::size_t max_events, bool stacks) {
+    for (int device = 0; device < Driver::get().settings().device_count; ++device) {
+      Driver::get().allocator(device).record_history(max_events);
+    }
+    set_allocation_context_source(stacks ? &gather_stack : nullptr);
+  });
+  module.def("memory_segments", &segments_of);
+  module.def("memory_history", &history_of);
+}
+
+} // namespace torchnpu_sim::python

@@ -1,0 +1,70 @@
+#include <ATen/core/Generator.h>
+#include <torch/csrc/Generator.h>
+
+#include "aten/aliased_operators.h"
+#include "aten/autocast.h"
+#include "core/generator.h"
+#include "python/bindings.h"
+#include "python/call_site.h"
+#include "runtime/driver.h"
+
+namespace torchnpu_sim::python {
+namespace {
+
+using runtime::Chip;
+using runtime::Driver;
+using runtime::Family;
+using runtime::Settings;
+
+void bind_chips(py::module_& module) {
+  py::class_<Family>(module, "Family")
+      .def_readonly("name", &Family::name)
+      .def_readonly("product", &Family::product)
+      .def_readonly("limited", &Family::limited)
+      .def_readonly("bfloat16", &Family::bfloat16)
+      .def_readonly("jit_compile", &Family::jit_compile)
+      .def_readonly("wide_reductions", &Family::wide_reductions);
+  py::class_<Chip>(module, "Chip")
+      .def_readonly("name", &Chip::name)
+      .def_readonly("family", &Chip::family)
+      .def_readonly("soc_version", &Chip::soc_version)
+      .def_readonly("cube_cores", &Chip::cube_cores)
+      .def_readonly("vector_cores", &Chip::vector_cores)
+      .def_readonly("l2_bytes", &Chip::l2_bytes)
+      .def_readonly("memory_bytes", &Chip::memory_bytes);
+  module.def("chips", [] {
+    return std::vector<Chip>(runtime::all_chips().begin(), runtime::all_chips().end());
+  });
+}
+
+void bind_driver(py::module_& module) {
+  py::class_<Settings>(module, "Settings")
+      .def_readonly("chip", &Settings::chip)
+      .def_readonly("device_count", &Settings::device_count)
+      .def_readonly("memory_bytes", &Settings::memory_bytes)
+      .def_readonly("strict", &Settings::strict)
+      .def_readonly("sanitize", &Settings::sanitize)
+      .def_readonly("warn", &Settings::warn);
+  module.def("settings", &Driver::current_settings);
+  module.def("start", [] { Driver::get(); });
+  module.def("started", &Driver::started);
+  module.def("in_bad_fork", &runtime::in_bad_fork);
+  module.def("default_generator", [](c10::DeviceIndex device) {
+    return py::reinterpret_steal<py::object>(THPGenerator_Wrap(default_generator(device)));
+  });
+  module.attr("COLLECTIVE_STREAM") = runtime::kCollectiveStream;
+}
+
+} // namespace
+
+PYBIND11_MODULE(_C, module) {
+  register_aliased_operators();
+  register_autocast();
+  bind_chips(module);
+  bind_driver(module);
+  bind_memory(module);
+  bind_rules(module);
+  module.def("locate_calls_outside", &locate_calls_outside);
+}
+
+} // namespace torchnpu_sim::python

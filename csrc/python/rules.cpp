@@ -1,0 +1,52 @@
+// The chip's rules, and what they found.
+
+#include <algorithm>
+#include <array>
+
+#include "framework/chip_rules.h"
+#include "python/bindings.h"
+#include "runtime/findings.h"
+
+namespace torchnpu_sim::python {
+namespace {
+
+constexpr std::array kKindNames{"fallback", "refusal", "demotion", "synchronization", "race"};
+
+py::list all_findings() {
+  py::list rows;
+  for (const auto& [kind, op, detail, site, count] : runtime::findings()) {
+    rows.append(
+        py::make_tuple(
+            kKindNames.at(static_cast<std::size_t>(kind)),
+            op,
+            detail,
+            site->file,
+            site->line,
+            count));
+  }
+  return rows;
+}
+
+} // namespace
+
+void bind_rules(py::module_& module) {
+  module.def("jit_compile", &jit_compile);
+  module.def("set_jit_compile", &set_jit_compile);
+  module.def("check_supported", &check_supported);
+  module.def(
+      "call_without_rules",
+      [](const py::function& function, const py::args& args, const py::kwargs& kwargs) {
+        const runtime::SuspendRules suspended;
+        return function(*args, **kwargs);
+      });
+  module.def("findings", &all_findings);
+  module.def("clear_findings", &runtime::clear_findings);
+  module.def(
+      "record_finding", [](std::string_view kind, std::string_view op, std::string_view detail) {
+        const auto index = std::ranges::find(kKindNames, kind) - kKindNames.begin();
+        TORCH_CHECK_VALUE(index < std::ssize(kKindNames), "Unknown kind of finding: ", kind);
+        runtime::record_finding(static_cast<runtime::FindingKind>(index), op, detail);
+      });
+}
+
+} // namespace torchnpu_sim::python

@@ -1,0 +1,64 @@
+#include "runtime/findings.h"
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <tuple>
+
+namespace torchnpu_sim::runtime {
+namespace {
+
+struct Ledger {
+  using Key = std::tuple<FindingKind, const CallSite*, std::string, std::string>;
+
+  std::mutex mutex;
+  std::map<Key, std::int64_t, std::less<>> counts;
+  const CallSite unknown_site{"<no Python frame>", 0};
+};
+
+Ledger& ledger() {
+  static auto* const instance = new Ledger; // leaked: threads may outlive static objects
+  return *instance;
+}
+
+std::atomic<CallSiteSource> call_site_source = nullptr;
+
+} // namespace
+
+void set_call_site_source(CallSiteSource source) {
+  call_site_source = source;
+}
+
+const CallSite& current_call_site() {
+  const CallSiteSource source = call_site_source;
+  const CallSite* site = source != nullptr ? source() : nullptr;
+  return site != nullptr ? *site : ledger().unknown_site;
+}
+
+void record_finding(FindingKind kind, std::string_view op, std::string_view detail) {
+  const auto key = std::tuple(kind, &current_call_site(), op, detail);
+  const std::scoped_lock lock(ledger().mutex);
+  auto entry = ledger().counts.find(key);
+  if (entry == ledger().counts.end()) {
+    entry = ledger().counts.emplace(Ledger::Key(key), 0).first;
+  }
+  ++entry->second;
+}
+
+std::vector<Finding> findings() {
+  const std::scoped_lock lock(ledger().mutex);
+  std::vector<Finding> result;
+  result.reserve(ledger().counts.size());
+  for (const auto& [key, count] : ledger().counts) {
+    const auto& [kind, site, op, detail] = key;
+    result.push_back({kind, op, detail, site, count});
+  }
+  return result;
+}
+
+void clear_findings() {
+  const std::scoped_lock lock(ledger().mutex);
+  ledger().counts.clear();
+}
+
+} // namespace torchnpu_sim::runtime

@@ -1,0 +1,111 @@
+"""`torch.npu`, with torch_npu's names and signatures. A name that is not simulated is absent."""
+
+from typing import Any
+
+import torch
+
+from .. import _C
+from . import amp, memory, mstx, random, streams
+from ._devices import (
+    can_device_access_peer,
+    current_device,
+    device,
+    device_count,
+    device_of,
+    get_device_capability,
+    get_device_name,
+    get_device_properties,
+    get_soc_version,
+    is_available,
+    is_bf16_supported,
+    set_device,
+    synchronize,
+)
+from ._options import is_jit_compile_false, set_compile_mode
+from ._state import _get_device_index, _lazy_call, init, is_initialized  # noqa: F401
+from ._tensor_types import (
+    BFloat16Tensor,
+    BoolTensor,
+    ByteTensor,
+    CharTensor,
+    DoubleTensor,
+    FloatTensor,
+    HalfTensor,
+    IntTensor,
+    LongTensor,
+    ShortTensor,
+)
+from .memory import *  # noqa: F403
+from .random import *  # noqa: F403
+from .streams import (
+    Event,
+    Stream,
+    StreamContext,
+    current_stream,
+    default_stream,
+    is_current_stream_capturing,
+    set_stream,
+    stream,
+)
+
+__all__ = [
+    "BFloat16Tensor",
+    "BoolTensor",
+    "ByteTensor",
+    "CharTensor",
+    "DoubleTensor",
+    "Event",
+    "FloatTensor",
+    "HalfTensor",
+    "IntTensor",
+    "LongTensor",
+    "ShortTensor",
+    "Stream",
+    "StreamContext",
+    "amp",
+    "can_device_access_peer",
+    "current_device",
+    "current_stream",
+    "default_stream",
+    "device",
+    "device_count",
+    "device_of",
+    "get_amp_supported_dtype",
+    "get_device_capability",
+    "get_device_name",
+    "get_device_properties",
+    "get_soc_version",
+    "init",
+    "is_available",
+    "is_bf16_supported",
+    "is_current_stream_capturing",
+    "is_initialized",
+    "is_jit_compile_false",
+    "mstx",
+    "set_compile_mode",
+    "set_device",
+    "set_stream",
+    "stream",
+    "streams",
+    "synchronize",
+]
+__all__ += memory.__all__
+__all__ += random.__all__
+
+# What torch looks for in a device module.
+_lazy_init = init
+_is_in_bad_fork = _C.in_bad_fork
+
+
+def get_amp_supported_dtype() -> list[torch.dtype]:
+    """The dtypes that autocast may use on this chip."""
+    with_bfloat16 = _C.settings().chip.family.bfloat16
+    return [torch.float16, *([torch.bfloat16] if with_bfloat16 else []), torch.float32]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "_initialized":  # torch.utils.checkpoint saves the random state only if this is true
+        return is_initialized()
+    if name == "default_generators":
+        return random._all_generators()
+    raise AttributeError(f"module 'torch.npu' has no attribute {name!r}")

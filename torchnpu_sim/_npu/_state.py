@@ -1,0 +1,58 @@
+"""Starting the devices, and naming one."""
+
+from collections.abc import Callable
+
+import torch
+
+from .. import _C
+
+Device = torch.device | str | int | None
+
+_queued_calls: list[Callable[[], object]] = []
+
+
+def is_initialized() -> bool:
+    """Whether this process has started its devices."""
+    return _C.started()
+
+
+def init() -> None:
+    """Starts the devices, as their first use would. The environment is read at this point."""
+    _C.start()
+    while _queued_calls:
+        _queued_calls.pop(0)()
+
+
+def _lazy_call(cb: Callable[[], object]) -> None:
+    """Calls `cb` once the devices have started, without starting them."""
+    if is_initialized():
+        cb()
+    else:
+        _queued_calls.append(cb)
+
+
+def _get_device_index(device: Device, optional: bool = True, allow_cpu: bool = False) -> int:
+    """The unchecked index of `device`. None, or "npu" alone, means the current device."""
+    if isinstance(device, str):
+        device = torch.device(device)
+    if isinstance(device, torch.device):
+        if allow_cpu and device.type == "cpu":
+            return -1
+        if device.type != "npu":
+            raise ValueError(f"Expected an npu device, but got: {device}")
+        device = device.index
+    if device is not None:
+        return device
+    if not optional:
+        raise ValueError("Expected an npu device with an index")
+    return torch.accelerator.current_device_index()
+
+
+def checked_index(device: Device) -> int:
+    """The index of a device that exists. Starts the devices."""
+    init()
+    index = _get_device_index(device)
+    count = _C.settings().device_count
+    if not 0 <= index < count:
+        raise RuntimeError(f"Invalid device npu:{index}: this process has {count}.")
+    return index

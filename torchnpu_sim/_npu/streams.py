@@ -1,0 +1,87 @@
+"""Streams and events. Work runs at once; they order it for the sanitizer and the profiler."""
+
+from typing import Any
+
+import torch
+
+from ._devices import set_device
+from ._state import Device, checked_index
+
+_NPU = int(torch._C._autograd.DeviceType.PrivateUse1.value)
+
+
+class Event(torch.Event):
+    """A point in a stream, to wait for or to time."""
+
+    def __new__(
+        cls, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False
+    ) -> "Event":
+        if interprocess:
+            raise NotImplementedError("The simulator cannot share events between processes.")
+        return super().__new__(cls, "npu", enable_timing=enable_timing, blocking=blocking)
+
+
+class Stream(torch.Stream):
+    """The next stream of a device's pool of 32. A negative priority selects a second pool."""
+
+    def __new__(cls, device: Device = None, priority: int = 0, **kwargs: Any) -> "Stream":
+        if "stream_id" in kwargs:  # an existing stream
+            return super().__new__(cls, **kwargs)
+        return super().__new__(cls, torch.device("npu", checked_index(device)), priority=priority)
+
+    def record_event(self, event: torch.Event | None = None) -> torch.Event:
+        """Records `event`, or a new one, after the work given to this stream so far."""
+        event = Event() if event is None else event
+        event.record(self)
+        return event
+
+    @property
+    def npu_stream(self) -> int:
+        """A handle that is unique among all devices."""
+        return self.device_index << 16 | self.stream_id
+
+
+def current_stream(device: Device = None) -> Stream:
+    """The calling thread's stream on a device."""
+    current = torch.accelerator.current_stream(checked_index(device))
+    return Stream(stream_id=current.stream_id, device_index=current.device_index, device_type=_NPU)
+
+
+def default_stream(device: Device = None) -> Stream:
+    """The stream that a device starts with."""
+    return Stream(stream_id=0, device_index=checked_index(device), device_type=_NPU)
+
+
+def set_stream(stream: torch.Stream | None) -> None:
+    """Selects a stream and its device for the calling thread. None changes nothing."""
+    if stream is not None:
+        set_device(stream.device)
+        torch.accelerator.set_stream(stream)
+
+
+class StreamContext:
+    """Selects a stream and its device within `with` blocks. None changes nothing."""
+
+    def __init__(self, stream: torch.Stream | None) -> None:
+        self.stream = stream
+        self._outer: list[tuple[Stream, Stream]] = []
+
+    def __enter__(self) -> None:
+        if self.stream is not None:
+            self._outer.append((current_stream(self.stream.device), current_stream()))
+            set_stream(self.stream)
+
+    def __exit__(self, *exception: object) -> None:
+        if self.stream is not None:
+            for outer in self._outer.pop():  # the last also restores the device
+                set_stream(outer)
+
+
+def stream(stream: torch.Stream | None) -> StreamContext:
+    """Selects a stream and its device within a `with` block."""
+    return StreamContext(stream)
+
+
+def is_current_stream_capturing() -> bool:
+    """False: the simulator has no graph capture."""
+    return False

@@ -1,0 +1,27 @@
+"""Introduces the device to torch's Python side. Nothing here starts it."""
+
+import os
+import sys
+from types import ModuleType
+
+import torch
+
+from . import _C, _npu, _torch_patches
+
+
+def register() -> None:
+    torch.utils.rename_privateuse1_backend("npu")
+    torch._register_device_module("npu", _npu)
+    for name, value in vars(_npu).items():
+        if isinstance(value, ModuleType) and value.__name__.startswith(f"{_npu.__name__}."):
+            sys.modules[f"torch.npu.{name}"] = value  # for `from torch.npu.amp import ...`
+    torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+    _torch_patches.apply()
+    _C.locate_calls_outside(_library_folders())
+
+
+def _library_folders() -> list[str]:
+    """Frames in these are never the line that a user would want to see."""
+    folders = [os.path.dirname(file) + os.sep for file in (torch.__file__, __file__)]
+    contextlib = os.path.join(os.path.dirname(os.__file__), "contextlib.py")
+    return [*folders, contextlib, "<eval_with_key>"]  # the last is code that torch.fx generates

@@ -1,0 +1,76 @@
+"""The few places where torch offers no hook. None changes what happens to other devices."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+import torch
+import torch._tensor_str
+import torch.testing._comparison
+
+from . import _C
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+def without_chip_rules(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Exempts `function` from the chip's rules and from the report."""
+
+    @functools.wraps(function)
+    def wrapper(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        return _C.call_without_rules(function, *args, **kwargs)
+
+    return wrapper
+
+
+def _patch_printing_and_comparing() -> None:
+    """Both compute on the device, with the very cast to float64 that a chip demotes."""
+    to_text = without_chip_rules(torch._tensor_str._str)
+
+    @functools.wraps(to_text)
+    def print_tensor(tensor: torch.Tensor, **kwargs: Any) -> str:
+        if type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.device.type == "npu":
+            _C.record_finding("synchronization", "print", "printing copies the tensor to the host")
+        text: str = to_text(tensor, **kwargs)
+        return text
+
+    torch._tensor_str._str = print_tensor  # type: ignore[assignment]
+    pair = torch.testing._comparison.TensorLikePair
+    pair.compare = without_chip_rules(pair.compare)  # type: ignore[method-assign]
+
+
+def _patch_byteswap() -> None:
+    """torch's would dereference the device address."""
+    on_host = torch.UntypedStorage._byteswap
+
+    def byteswap(storage: torch.UntypedStorage, element_size: int) -> None:
+        if storage.device.type != "npu":
+            on_host(storage, element_size)
+            return
+        copy = storage.cpu()
+        on_host(copy, element_size)
+        storage.copy_(copy)
+
+    torch.UntypedStorage._byteswap = byteswap  # type: ignore[method-assign, assignment]
+
+
+def _patch_default_compiler() -> None:
+    """Inductor's CPU code would dereference device addresses, so npu graphs run as ATen calls."""
+    inductor = torch._TorchCompileInductorWrapper.__call__
+
+    @functools.wraps(inductor)
+    def compile_graph(wrapper: Any, graph: torch.fx.GraphModule, inputs: Any, **kwargs: Any) -> Any:
+        values = [node.meta.get("example_value") for node in graph.graph.nodes]
+        leaves = torch.utils._pytree.tree_leaves([inputs, values])
+        if any(isinstance(leaf, torch.Tensor) and leaf.device.type == "npu" for leaf in leaves):
+            return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
+        return inductor(wrapper, graph, inputs, **kwargs)
+
+    torch._TorchCompileInductorWrapper.__call__ = compile_graph  # type: ignore[method-assign, assignment]
+
+
+def apply() -> None:
+    _patch_printing_and_comparing()
+    _patch_byteswap()
+    _patch_default_compiler()

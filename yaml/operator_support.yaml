@@ -1,0 +1,22 @@
+# Where the simulator departs from aten_support.yaml, and which chips run the custom operators.
+
+# The chip families (see chips.yaml) that an operator's document lists as supported. The name has no
+# overload. An operator that is not here runs on every chip, and the ideal chip runs them all.
+families: {}
+
+# Implicit composites that torch_npu replaces with a kernel of its own. They are checked as a whole,
+# and the operators that PyTorch decomposes them into are not.
+whole_composites: [
+  _weight_norm, argsort, argsort.stable, cdist, fill_diagonal_, inverse, inverse.out, isclose,
+  isfinite, kl_div, linalg_cholesky, linalg_cholesky.out, matmul, matmul.out, max.out, min.out,
+  nanmean.out, one_hot, repeat_interleave.self_Tensor, repeat_interleave.self_int, slogdet,
+]
+
+# Operators to which no row of aten_support.yaml applies, in any overload.
+exempt: [
+  # The simulator's way to something that a chip does with another kernel.
+  _scaled_dot_product_flash_attention_for_cpu, _scaled_dot_product_flash_attention_for_cpu_backward,
+  _weight_norm_interface_backward,
+  # Checks on the metadata of sparse tensors.
+  _validate_compressed_sparse_indices,
+]
