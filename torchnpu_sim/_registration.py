@@ -16,6 +16,8 @@ def register() -> None:
         if isinstance(value, ModuleType) and value.__name__.startswith(f"{_npu.__name__}."):
             sys.modules[f"torch.npu.{name}"] = value  # for `from torch.npu.amp import ...`
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+    # Lets Module.npu() move a lazy module, as Module.cuda() can.
+    torch.nn.parameter.UninitializedTensorMixin._allowed_methods.append(torch.Tensor.npu)  # type: ignore[attr-defined]
     _torch_patches.apply()
     _C.locate_calls_outside(_library_folders())
 

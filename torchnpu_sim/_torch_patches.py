@@ -1,5 +1,6 @@
 """The few places where torch offers no hook. None changes what happens to other devices."""
 
+import enum
 import functools
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
@@ -55,6 +56,19 @@ def _patch_byteswap() -> None:
     torch.UntypedStorage._byteswap = byteswap  # type: ignore[method-assign, assignment]
 
 
+def _patch_dlpack() -> None:
+    """torch knows the device only under its name before the renaming."""
+    other_devices = torch.Tensor.__dlpack_device__
+
+    @functools.wraps(other_devices)
+    def dlpack_device(tensor: torch.Tensor) -> tuple[enum.IntEnum, int]:
+        if tensor.device.type == "npu":
+            return torch.utils.dlpack.DLDeviceType.kDLExtDev, tensor.device.index
+        return other_devices(tensor)
+
+    torch.Tensor.__dlpack_device__ = dlpack_device  # type: ignore[method-assign, assignment]
+
+
 def _patch_default_compiler() -> None:
     """Inductor's CPU code would dereference device addresses, so npu graphs run as ATen calls."""
     inductor = torch._TorchCompileInductorWrapper.__call__
@@ -73,4 +87,5 @@ def _patch_default_compiler() -> None:
 def apply() -> None:
     _patch_printing_and_comparing()
     _patch_byteswap()
+    _patch_dlpack()
     _patch_default_compiler()

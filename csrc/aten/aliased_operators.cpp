@@ -84,8 +84,10 @@ bool runs_as_one_kernel(const c10::OperatorHandle& op) {
   };
   const bool would_draw_from_the_cpu = op.hasTag(at::Tag::nondeterministic_seeded) &&
                                        std::ranges::none_of(op.schema().arguments(), is_generator);
-  return status_of(op.operator_name()) == Status::Kernel && has_explicit_composite(op) &&
-         !would_draw_from_the_cpu && !is_plumbing(op, Route::Dense);
+  // This composite calls the CPU's kernel directly.
+  const bool is_cpu_only = op.operator_name() == c10::OperatorName("aten::mode", "values");
+  return (status_of(op.operator_name()) == Status::Kernel || is_cpu_only) &&
+         has_explicit_composite(op) && !would_draw_from_the_cpu && !is_plumbing(op, Route::Dense);
 }
 
 void run_plumbing(
@@ -146,9 +148,9 @@ void register_aliased_operators() {
         add(library,
             op,
             is_plumbing(op, route) ? torch::CppFunction::makeFromBoxedFunction<&run_plumbing>()
-                                   : aliased_kernel(route));
+                                   : aliased_kernel(op, route));
       } else if (route == Route::Dense && runs_as_one_kernel(op)) {
-        add(library, op, aliased_kernel(route));
+        add(library, op, aliased_kernel(op, route));
       }
     }
   }

@@ -2,6 +2,9 @@
 
 #include <ATen/EmptyTensor.h>
 
+#include <algorithm>
+#include <array>
+
 #include "core/device.h"
 #include "core/generator.h"
 #include "core/synchronize.h"
@@ -109,19 +112,19 @@ void adopt(KernelRun& run, IValue& result) {
   }
 }
 
-void launch(
+torch::jit::Stack launch(
     const c10::OperatorHandle& op,
     const OperatorPlan& plan,
-    c10::DispatchKeySet keys,
-    torch::jit::Stack& stack) {
-  const c10::DispatchKeySet cpu_keys(cpu_key_of(keys));
-  const Arguments arguments = torch::jit::last(stack, plan.arguments.size());
+    c10::DispatchKey cpu_key,
+    Arguments arguments) {
+  const c10::DispatchKeySet cpu_keys(cpu_key);
   const OperatorPlan::Call call = plan.inspect(arguments);
   if (!call.mismatch.empty()) {
     // Lists may span devices, and `*_like` may change device: their composites see to both.
     TORCH_CHECK((plan.is_foreach || plan.is_factory) && plan.is_composite, call.mismatch);
+    torch::jit::Stack stack = arguments.vec();
     op.redispatchBoxed(cpu_keys, &stack);
-    return;
+    return stack;
   }
   const int device = index_of(call.device.value_or(c10::Device(kNPU)));
   check_memory_format(plan.name, call.memory_format);
@@ -144,9 +147,74 @@ void launch(
   if (waits) {
     report_synchronization(plan.name, "the host needs a value or a shape that the device computes");
   }
-  torch::jit::drop(stack, plan.arguments.size());
+  return results;
+}
+
+void launch_boxed(
+    const c10::OperatorHandle& op,
+    const OperatorPlan& plan,
+    c10::DispatchKeySet keys,
+    torch::jit::Stack& stack) {
+  const std::size_t count = plan.arguments.size();
+  torch::jit::Stack results = launch(op, plan, cpu_key_of(keys), torch::jit::last(stack, count));
+  torch::jit::drop(stack, count);
   std::ranges::move(results, std::back_inserter(stack));
 }
+
+/// Boxes arguments without owning their tensors.
+template <std::size_t N>
+class BorrowedArguments {
+ public:
+  template <class... Values>
+  explicit BorrowedArguments(const Values&... values) : values_{borrow(values)...} {}
+  BorrowedArguments(const BorrowedArguments&) = delete;
+  BorrowedArguments& operator=(const BorrowedArguments&) = delete;
+  ~BorrowedArguments() {
+    for (IValue& value : values_) {
+      if (value.isTensor()) {
+        value.toTensor().unsafeReleaseTensorImpl();
+      }
+    }
+  }
+
+  Arguments get() const { return values_; }
+
+ private:
+  static IValue borrow(const at::Tensor& tensor) {
+    return c10::MaybeOwnedTraits<at::Tensor>::createBorrow(tensor);
+  }
+  static IValue borrow(const at::Scalar& scalar) { return scalar; }
+
+  std::array<IValue, N> values_;
+};
+
+/// The same launch for the signatures of the commonest small operators. The dispatcher's boxing
+/// would add an owner to each tensor, and for one that only Python owns that takes the GIL, twice.
+template <class... Rest>
+class UnboxedKernel {
+ public:
+  explicit UnboxedKernel(c10::OperatorHandle op) : op_(std::move(op)) {}
+
+  static bool serves(const c10::FunctionSchema& schema) {
+    const std::array<c10::TypePtr, 1 + sizeof...(Rest)> types{
+        c10::TensorType::get(), c10::getTypePtr<Rest>()...};
+    const auto has_type = [](const c10::Argument& argument, const c10::TypePtr& type) {
+      return argument.type()->kind() == type->kind() && argument.alias_info() == nullptr;
+    };
+    return std::ranges::equal(schema.arguments(), types, has_type) &&
+           schema.returns().size() == 1 && has_type(schema.returns()[0], types[0]);
+  }
+
+  at::Tensor operator()(const at::Tensor& first, const Rest&... rest) {
+    const BorrowedArguments<1 + sizeof...(Rest)> arguments(first, rest...);
+    return std::move(launch(op_, plan_->get(op_), c10::DispatchKey::CPU, arguments.get())[0])
+        .toTensor();
+  }
+
+ private:
+  c10::OperatorHandle op_;
+  std::unique_ptr<LazyPlan> plan_ = std::make_unique<LazyPlan>(OperatorRules::Route::Dense);
+};
 
 class AliasedKernel final : public c10::OperatorKernel {
  public:
@@ -154,7 +222,7 @@ class AliasedKernel final : public c10::OperatorKernel {
 
   void operator()(
       const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
-    launch(op, plan_.get(op), keys, *stack);
+    launch_boxed(op, plan_.get(op), keys, *stack);
   }
 
  private:
@@ -176,12 +244,25 @@ class AliasedFallback final : public c10::OperatorKernel {
         ", and none for ",
         cpu_key_of(keys),
         " that the simulator could use.");
-    launch(op, plan_of(op, route_), keys, *stack);
+    launch_boxed(op, plan_of(op, route_), keys, *stack);
   }
 
  private:
   OperatorRules::Route route_;
 };
+
+template <class Kernel, class... Others>
+torch::CppFunction first_kernel_serving(const c10::OperatorHandle& op) {
+  if (Kernel::serves(op.schema())) {
+    return torch::CppFunction(Kernel(op));
+  }
+  if constexpr (sizeof...(Others) > 0) {
+    return first_kernel_serving<Others...>(op);
+  } else {
+    return torch::CppFunction::makeFromBoxedFunctor(
+        std::make_unique<AliasedKernel>(OperatorRules::Route::Dense));
+  }
+}
 
 } // namespace
 
@@ -190,7 +271,15 @@ c10::DispatchKey cpu_key_of(c10::DispatchKeySet keys) {
       keys.highestFunctionalityKey(), c10::BackendComponent::CPUBit);
 }
 
-torch::CppFunction aliased_kernel(OperatorRules::Route route) {
+torch::CppFunction aliased_kernel(const c10::OperatorHandle& op, OperatorRules::Route route) {
+  using at::Scalar, at::Tensor;
+  if (route == OperatorRules::Route::Dense) {
+    return first_kernel_serving<
+        UnboxedKernel<>,
+        UnboxedKernel<Tensor>,
+        UnboxedKernel<Scalar>,
+        UnboxedKernel<Tensor, Scalar>>(op);
+  }
   return torch::CppFunction::makeFromBoxedFunctor(std::make_unique<AliasedKernel>(route));
 }
 

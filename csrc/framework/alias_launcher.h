@@ -8,7 +8,7 @@
 namespace torchnpu_sim {
 
 /// A kernel for one operator. `route` names the kind of tensor that it is registered for.
-torch::CppFunction aliased_kernel(OperatorRules::Route route);
+torch::CppFunction aliased_kernel(const c10::OperatorHandle& op, OperatorRules::Route route);
 
 /// The same for whichever operators have no kernel of their own, third-party ones among them.
 torch::CppFunction aliased_fallback(OperatorRules::Route route);

@@ -4,6 +4,7 @@
 #include <ATen/NestedTensorImpl.h>
 #include <ATen/SparseCsrTensorImpl.h>
 #include <ATen/SparseTensorImpl.h>
+#include <c10/core/InferenceMode.h>
 
 #include <cstring>
 
@@ -94,15 +95,35 @@ bool is_dense(const at::Tensor& tensor) {
   return tensor.key_set().has(DispatchKey::Dense);
 }
 
+// A new alias costs three heap allocations, a tenth of a small operator. So each thread keeps a few
+// used ones, emptied, provided that the kernel has neither kept nor marked them.
+thread_local c10::SmallVector<at::Tensor, 8> spare_aliases;
+
+at::Tensor take_spare_alias() {
+  if (spare_aliases.empty()) {
+    return {};
+  }
+  at::Tensor spare = spare_aliases.pop_back_val();
+  return spare.is_inference() == c10::InferenceMode::is_enabled() ? std::move(spare) : at::Tensor();
+}
+
+void keep_spare_alias(at::Tensor alias) {
+  const c10::TensorImpl& impl = *alias.unsafeGetTensorImpl();
+  if (alias.use_count() == 1 && is_dense(alias) && !impl.key_set().has_any(kLazyKeys) &&
+      impl.autograd_meta() == nullptr && impl.storage().unique() &&
+      impl.storage().allocator() == host_allocator() &&
+      spare_aliases.size() < spare_aliases.capacity()) {
+    impl.storage().set_data_ptr_noswap({nullptr, c10::kCPU});
+    spare_aliases.push_back(std::move(alias));
+  }
+}
+
 /// The bytes of a host storage: taken from it if allowed, else copied.
 c10::DataPtr move_to_device(const c10::Storage& host, int device, bool may_take) {
   c10::DataPtr& data = host.unsafeGetStorageImpl()->_mutable_data_ptr_no_checks();
   if (may_take && host.nbytes() > 0 && is_kernel_allocation(data)) {
-    // Lend the bytes first, so that `host` still has them if the device is full.
-    c10::DataPtr result = allocate(device, host.nbytes(), {data.get(), [](void*) {}});
     const c10::DeleterFnPtr deleter = data.get_deleter();
-    block_of(result)->bytes = runtime::HostBytes(data.release_context(), deleter);
-    return result;
+    return allocate(device, host.nbytes(), {data.release_context(), deleter});
   }
   c10::DataPtr result = allocate(device, host.nbytes());
   if (result && data) {
@@ -133,6 +154,15 @@ std::size_t checked_extent(const at::TensorBase& tensor) {
   return extent;
 }
 
+Aliases::~Aliases() {
+  for (auto& entry : storages_) {
+    entry.second.host = {};
+  }
+  for (auto& entry : host_tensors_) {
+    keep_spare_alias(std::move(entry.second));
+  }
+}
+
 at::Tensor Aliases::to_host(const at::Tensor& tensor) {
   if (const at::Tensor* known = host_tensors_.find(tensor.unsafeGetTensorImpl())) {
     return *known;
@@ -144,13 +174,15 @@ at::Tensor Aliases::to_host(const at::Tensor& tensor) {
     alias = nested_over(storage_to_host(tensor.storage()), tensor);
   } else {
     TORCH_CHECK_NOT_IMPLEMENTED(!tensor.is_quantized(), "npu has no quantized tensors.");
-    alias = sparse_on(c10::kCPU, tensor, [&](const at::Tensor& part) { return to_host(part); });
+    alias = sparse_on(c10::kCPU, tensor, [&](const at::Tensor& part) {
+      return to_host(sparse_members_.emplace_back(part));
+    });
     // Some sparse kernels keep what the gradient needs only if it is asked for.
     if (tensor.requires_grad() && !alias.is_inference()) {
       alias.set_requires_grad(true);
     }
   }
-  device_tensors_.insert(alias.unsafeGetTensorImpl(), tensor);
+  device_tensors_.insert(alias.unsafeGetTensorImpl(), tensor.unsafeGetTensorImpl());
   return host_tensors_.insert(tensor.unsafeGetTensorImpl(), std::move(alias));
 }
 
@@ -158,14 +190,31 @@ at::Tensor Aliases::dense_to_host(const at::Tensor& tensor) {
   if (!tensor._is_zerotensor()) {
     checked_extent(tensor);
   }
-  return dense_over(storage_to_host(tensor.storage()), tensor);
+  const c10::Storage& storage = tensor.storage();
+  if (!tensor.key_set().has_any(kLazyKeys) &&
+      host_storages_.find(storage.unsafeGetStorageImpl()) == nullptr) {
+    if (at::Tensor alias = take_spare_alias(); alias.defined()) {
+      point_at(alias.storage(), storage);
+      if (alias.dtype() != tensor.dtype()) {
+        alias.unsafeGetTensorImpl()->set_storage_and_dtype(alias.storage(), tensor.dtype());
+      }
+      copy_geometry(tensor, alias);
+      return alias;
+    }
+  }
+  return dense_over(storage_to_host(storage), tensor);
 }
 
 c10::Storage Aliases::storage_to_host(const c10::Storage& storage) {
   if (c10::StorageImpl** known = host_storages_.find(storage.unsafeGetStorageImpl())) {
     return c10::intrusive_ptr<c10::StorageImpl>::reclaim_copy(*known);
   }
-  c10::DataPtr data(nullptr, c10::kCPU);
+  c10::Storage host({}, 0, c10::DataPtr(nullptr, c10::kCPU), host_allocator());
+  point_at(host, storage);
+  return host;
+}
+
+void Aliases::point_at(const c10::Storage& host, const c10::Storage& storage) {
   if (storage.data() != nullptr && storage.nbytes() > 0) {
     runtime::BlockRef block = block_of(storage.data_ptr());
     const auto address = reinterpret_cast<runtime::Address>(storage.data());
@@ -173,20 +222,30 @@ c10::Storage Aliases::storage_to_host(const c10::Storage& storage) {
     const auto unpin = [](void* pin) {
       runtime::BlockRef::reclaim(static_cast<runtime::Block*>(pin));
     };
-    data = {bytes, block.release(), unpin, c10::kCPU};
+    host.set_data_ptr_noswap({bytes, block.release(), unpin, c10::kCPU});
   }
-  c10::Storage host({}, storage.nbytes(), std::move(data), host_allocator(), storage.resizable());
+  host.set_nbytes(storage.nbytes());
+  host.unsafeGetStorageImpl()->set_resizable(storage.resizable());
   host_storages_.insert(storage.unsafeGetStorageImpl(), host.unsafeGetStorageImpl());
   storages_.insert(host.unsafeGetStorageImpl(), {storage, host, host.data()});
-  return host;
+}
+
+/// Undefined unless `alias` is the alias of an operand.
+at::Tensor Aliases::operand_of(const at::Tensor& alias) {
+  c10::TensorImpl** operand = device_tensors_.find(alias.unsafeGetTensorImpl());
+  return operand != nullptr
+             ? at::Tensor(
+                   c10::intrusive_ptr<c10::TensorImpl, c10::UndefinedTensorImpl>::reclaim_copy(
+                       *operand))
+             : at::Tensor();
 }
 
 at::Tensor Aliases::to_device(at::Tensor result) {
   if (!result.defined() || !result.is_cpu()) {
     return result;
   }
-  if (const at::Tensor* operand = device_tensors_.find(result.unsafeGetTensorImpl())) {
-    return *operand;
+  if (at::Tensor operand = operand_of(result); operand.defined()) {
+    return operand;
   }
   if (is_dense(result)) {
     return dense_to_device(std::move(result));
@@ -238,8 +297,8 @@ void Aliases::write_back(const at::Tensor& tensor) {
   }
   if (!is_dense(tensor)) {
     assign_sparse(alias, tensor, [&](const at::Tensor& part) {
-      if (const at::Tensor* member = device_tensors_.find(part.unsafeGetTensorImpl())) {
-        write_back(at::Tensor(*member));
+      if (const at::Tensor member = operand_of(part); member.defined()) {
+        write_back(member);
       }
       return to_device(part);
     });

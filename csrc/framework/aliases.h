@@ -2,6 +2,8 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <vector>
+
 #include "framework/pointer_map.h"
 
 namespace torchnpu_sim {
@@ -13,8 +15,11 @@ class Aliases {
  public:
   /// `device` is where results will live.
   explicit Aliases(int device) : device_(device) {}
+  Aliases(const Aliases&) = delete;
+  Aliases& operator=(const Aliases&) = delete;
+  ~Aliases();
 
-  /// The alias of a device tensor. It keeps the block alive.
+  /// The alias of a device tensor, which must outlive this object. The alias pins the block.
   at::Tensor to_host(const at::Tensor& tensor);
   /// The device tensor for a kernel's result: the operand that it is the alias of, a view of an
   /// operand, or a new tensor, which takes over the result's bytes if nothing else holds them.
@@ -37,14 +42,17 @@ class Aliases {
 
   at::Tensor dense_to_host(const at::Tensor& tensor);
   c10::Storage storage_to_host(const c10::Storage& storage);
+  void point_at(const c10::Storage& host, const c10::Storage& storage);
+  at::Tensor operand_of(const at::Tensor& alias);
   at::Tensor dense_to_device(at::Tensor result);
   c10::Storage storage_to_device(const c10::Storage& host, bool may_take);
 
   int device_;
   PointerMap<at::Tensor> host_tensors_;         // by device TensorImpl
-  PointerMap<at::Tensor> device_tensors_;       // by host TensorImpl
+  PointerMap<c10::TensorImpl*> device_tensors_; // by host TensorImpl
   PointerMap<c10::StorageImpl*> host_storages_; // by device StorageImpl
   PointerMap<SharedStorage> storages_;          // by host StorageImpl
+  std::vector<at::Tensor> sparse_members_;      // kept alive, since write_back replaces them
 };
 
 /// The bytes from a dense tensor's first element to the end of its last. Throws if its storage,

@@ -36,6 +36,8 @@ struct Launch::State {
   KernelRun run;
   std::vector<runtime::BlockRef> pins; // so that no other thread frees what the kernel uses
 
+  std::vector<at::Tensor> aliased; // callers may pass temporaries
+
   State(std::string_view name, c10::Device device) : run(interned(name), index_of(device)) {}
 
   void check_operand(const at::Tensor& tensor) const {
@@ -153,12 +155,12 @@ std::span<std::byte> Launch::write(std::uint64_t address, std::size_t nbytes) {
 
 at::Tensor Launch::input(const at::Tensor& tensor) {
   state_->check_operand(tensor);
-  return state_->run.alias(tensor, Use::Read);
+  return state_->run.alias(state_->aliased.emplace_back(tensor), Use::Read);
 }
 
 at::Tensor Launch::output(const at::Tensor& tensor) {
   state_->check_operand(tensor);
-  at::Tensor alias = state_->run.alias(tensor, Use::Write);
+  at::Tensor alias = state_->run.alias(state_->aliased.emplace_back(tensor), Use::Write);
   if (alias.has_storage()) {
     alias.storage().unsafeGetStorageImpl()->set_resizable(false); // the device would not follow
   }

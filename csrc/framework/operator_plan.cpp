@@ -131,7 +131,9 @@ OperatorPlan::Call OperatorPlan::inspect(c10::ArrayRef<c10::IValue> values) cons
       for_each_tensor(value, [&](const at::Tensor& tensor) {
         if (tensor.is_privateuseone()) {
           call.operands.add(tensor);
-          if (first && tensor.numel() > 0) {
+          // Composites are also checked while they are traced, when sizes may be symbolic.
+          if (first &&
+              (tensor.unsafeGetTensorImpl()->has_symbolic_sizes_strides() || tensor.numel() > 0)) {
             call.operands.first_dtype = call.operands.dtypes;
           }
         }

@@ -40,6 +40,9 @@ class PointerMap {
     return entries_.back().second;
   }
 
+  auto begin() { return entries_.begin(); }
+  auto end() { return entries_.end(); }
+
  private:
   static constexpr std::size_t kMostSearched = 32;
 

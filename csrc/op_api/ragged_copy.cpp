@@ -136,7 +136,7 @@ class Walk {
 
   const RaggedLayout& layout_;
   at::IntArrayRef slab_;
-  std::size_t axes_;                       // those that are left after folding
+  std::size_t axes_;               // those that are left after folding
   std::vector<std::size_t> steps_; // the slab's strides in bytes
   OnRun on_run_;
 };

@@ -1,5 +1,8 @@
 #include <ATen/core/Generator.h>
 #include <torch/csrc/Generator.h>
+#include <unistd.h>
+
+#include <exception>
 
 #include "aten/aliased_operators.h"
 #include "aten/autocast.h"
@@ -55,9 +58,26 @@ void bind_driver(py::module_& module) {
   module.attr("COLLECTIVE_STREAM") = runtime::kCollectiveStream;
 }
 
+/// Before 3.14, Python ends a daemon thread at exit by unwinding it when it next wants the GIL.
+/// That aborts the process if the thread is inside an operator, so it is parked instead.
+void park_daemon_threads_at_exit() {
+  static const std::terminate_handler previous = std::get_terminate();
+  std::set_terminate([] {
+    const bool is_being_ended =
+        Py_IsInitialized() == 0 && gettid() != getpid() && !std::current_exception();
+    if (!is_being_ended) {
+      previous();
+    }
+    for (;;) {
+      pause();
+    }
+  });
+}
+
 } // namespace
 
 PYBIND11_MODULE(_C, module) {
+  park_daemon_threads_at_exit();
   register_aliased_operators();
   register_autocast();
   bind_chips(module);

@@ -10,15 +10,21 @@ from ._state import Device, checked_index
 _NPU = int(torch._C._autograd.DeviceType.PrivateUse1.value)
 
 
-class Event(torch.Event):
+class _EventType(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, torch.Event) and value.device.type == "npu"
+
+
+class Event(torch.Event, metaclass=_EventType):
     """A point in a stream, to wait for or to time."""
 
-    def __new__(
+    def __new__(  # type: ignore[misc]
         cls, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False
-    ) -> "Event":
+    ) -> torch.Event:
         if interprocess:
             raise NotImplementedError("The simulator cannot share events between processes.")
-        return super().__new__(cls, "npu", enable_timing=enable_timing, blocking=blocking)
+        # A plain torch.Event, because torch's own methods refuse subclasses.
+        return torch.Event("npu", enable_timing=enable_timing, blocking=blocking)
 
 
 class Stream(torch.Stream):
@@ -28,12 +34,6 @@ class Stream(torch.Stream):
         if "stream_id" in kwargs:  # an existing stream
             return super().__new__(cls, **kwargs)
         return super().__new__(cls, torch.device("npu", checked_index(device)), priority=priority)
-
-    def record_event(self, event: torch.Event | None = None) -> torch.Event:
-        """Records `event`, or a new one, after the work given to this stream so far."""
-        event = Event() if event is None else event
-        event.record(self)
-        return event
 
     @property
     def npu_stream(self) -> int:
