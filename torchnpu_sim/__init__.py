@@ -1,6 +1,6 @@
 """A simulated Ascend `npu` device for PyTorch. Importing this package registers the device."""
 
-from . import _loader  # isort: skip  (first: it checks torch's version before the library loads)
+from . import _loader  # noqa: F401  # isort: skip  (it checks torch before the library loads)
 from . import _registration
 
 _registration.register()

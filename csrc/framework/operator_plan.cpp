@@ -151,7 +151,10 @@ OperatorPlan::Call OperatorPlan::inspect(c10::ArrayRef<c10::IValue> values) cons
     } else if (argument.kind == Kind::Dtype) {
       call.operands.dtypes |= facts::bit(value.toScalarType());
     } else if (argument.kind == Kind::MemoryFormat) {
-      call.memory_format = value.toMemoryFormat();
+      // torch's own code asks for the format that a tensor suggests, where the user named none.
+      if (!values[0].isTensor() || values[0].toTensor().suggest_memory_format() != value.toMemoryFormat()) {
+        call.memory_format = value.toMemoryFormat();
+      }
     } else if (argument.kind == Kind::PinMemory && is_factory && value.toBool()) {
       place(c10::kCPU, i);
     }

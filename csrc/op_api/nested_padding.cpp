@@ -16,48 +16,58 @@ std::span<const std::int64_t> values_of(const at::Tensor& metadata) {
   return {metadata.const_data_ptr<std::int64_t>(), static_cast<std::size_t>(metadata.numel())};
 }
 
-/// The largest extent of the parts along each axis, after the number of parts.
+/// The number of parts, then their largest extent along each axis.
 at::DimVector tight_sizes(const at::Tensor& part_sizes) {
   const std::span<const std::int64_t> sizes = values_of(part_sizes);
   const auto rank = static_cast<std::size_t>(part_sizes.size(1));
   at::DimVector result{part_sizes.size(0)};
   for (std::size_t axis = 0; axis < rank; ++axis) {
-    std::int64_t smallest = 0;
-    std::int64_t largest = 0;
+    std::uint64_t largest = 0; // unsigned, so that a negative size is the largest of all
     for (std::size_t i = axis; i < sizes.size(); i += rank) {
-      smallest = std::min(smallest, sizes[i]);
-      largest = std::max(largest, sizes[i]);
+      largest = std::max<std::uint64_t>(largest, sizes[i]);
     }
-    TORCH_CHECK(smallest >= 0, "A part of a nested tensor has the negative size ", smallest);
-    result.push_back(largest);
+    result.push_back(static_cast<std::int64_t>(largest));
+    TORCH_CHECK(
+        result.back() >= 0, "A part of a nested tensor has the negative size ", result.back());
   }
   return result;
 }
 
-/// The elements in all parts. Throws unless each is contiguous, and begins where the last one ends.
-std::int64_t packed_length(const at::native::NestedTensorImpl& nested) {
-  const auto rank = static_cast<std::size_t>(nested.get_nested_sizes().size(1));
+/// The elements in all parts, whose padded batch must be known not to overflow.
+/// Throws unless each part is contiguous, and begins where the last one ends.
+template <std::size_t kRank>
+std::int64_t packed_length(const at::native::NestedTensorImpl& nested, std::size_t dynamic_rank) {
+  const std::size_t rank = kRank != std::dynamic_extent ? kRank : dynamic_rank;
   const std::int64_t* sizes = values_of(nested.get_nested_sizes()).data();
   const std::int64_t* strides = values_of(nested.get_nested_strides()).data();
   std::int64_t total = 0;
-  bool packed = true;
-  bool overflow = false;
   for (const std::int64_t offset : values_of(nested.get_storage_offsets())) {
     std::int64_t length = 1;
-    bool contiguous = true;
+    bool packed = offset == total;
     for (std::size_t axis = rank; axis-- > 0;) {
-      contiguous &= strides[axis] == length || sizes[axis] == 1;
-      overflow |= c10::mul_overflows(length, sizes[axis], &length);
+      packed = packed && (strides[axis] == length || sizes[axis] == 1);
+      length *= sizes[axis];
     }
-    packed &= (contiguous && offset == total) || length == 0;
-    overflow |= c10::add_overflows(total, length, &total);
+    TORCH_CHECK(
+        packed || length == 0,
+        "to_padded_tensor only supports contiguous nested tensors; call .contiguous() first");
+    total += length;
     sizes += rank;
     strides += rank;
   }
-  TORCH_CHECK(!overflow, "to_padded_tensor: the sizes of the parts overflow int64");
-  TORCH_CHECK(
-      packed, "to_padded_tensor only supports contiguous nested tensors; call .contiguous() first");
   return total;
+}
+
+/// With many short parts this pass rivals the copy, so the usual ranks get unrolled loops.
+std::int64_t packed_length(const at::native::NestedTensorImpl& nested) {
+  switch (const auto rank = static_cast<std::size_t>(nested.get_nested_sizes().size(1))) {
+    case 1:
+      return packed_length<1>(nested, rank);
+    case 2:
+      return packed_length<2>(nested, rank);
+    default:
+      return packed_length<std::dynamic_extent>(nested, rank);
+  }
 }
 
 void check_holds(at::IntArrayRef padded, at::IntArrayRef tight) {
@@ -91,6 +101,12 @@ at::Tensor to_padded_tensor(
       "to_padded_tensor: 0-d parts have no axis to pad; use torch.stack(nested.unbind())");
 
   const at::DimVector tight = tight_sizes(part_sizes);
+  std::uint64_t slots = 0;
+  TORCH_CHECK(
+      !c10::safe_multiplies_u64(tight, &slots) && slots <= INT64_MAX,
+      "to_padded_tensor: the padded size ",
+      at::IntArrayRef(tight),
+      " overflows int64");
   const std::int64_t length = packed_length(nested);
   const at::Tensor buffer = nested.get_unsafe_storage_as_tensor();
   TORCH_CHECK(

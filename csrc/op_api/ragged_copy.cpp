@@ -13,23 +13,49 @@ namespace {
 
 constexpr std::int64_t kBytesPerTask = std::int64_t{128} << 10;
 
-/// Fills memory with one element by copying from a block of them, which stays in the L1 cache.
-class Filler {
+/// Writes runs of data that are followed by padding.
+class RunWriter {
  public:
-  explicit Filler(const at::Tensor& element) {
+  explicit RunWriter(const at::Tensor& element) {
     if (!element.defined()) {
       return;
     }
-    const std::span value(
-        static_cast<const std::byte*>(element.const_data_ptr()), element.itemsize());
-    one_byte_ = std::ranges::count(value, value[0]) == std::ssize(value);
-    std::ranges::copy(value, block_.begin());
-    for (std::size_t filled = value.size(); !one_byte_ && filled < block_.size(); filled *= 2) {
+    std::memcpy(block_.data(), element.const_data_ptr(), element.itemsize());
+    for (std::size_t filled = element.itemsize(); filled < block_.size(); filled *= 2) {
       std::memcpy(&block_[filled], block_.data(), filled);
     }
+    one_byte_ = std::memcmp(block_.data(), &block_[1], element.itemsize()) == 0;
   }
 
-  void operator()(std::byte* to, std::size_t nbytes) const {
+  void operator()(
+      std::byte* to, const std::byte* from, std::size_t data, std::size_t padding) const {
+    const std::size_t total = data + padding;
+    if (data >= kChunk && total <= kLongestShortRun && total % kChunk == 0) {
+      write_short(to, from, data, total);
+      return;
+    }
+    if (data > 0) {
+      std::memcpy(to, from, data);
+    }
+    fill(to + data, padding);
+  }
+
+ private:
+  static constexpr std::size_t kChunk = 32; // a multiple of every element size
+  static constexpr std::size_t kLongestShortRun = 1024;
+
+  /// memcpy's branches on a random length cost more than a short copy. This loop is as long for
+  /// every run of a batch, and picks each chunk's source by arithmetic.
+  void write_short(
+      std::byte* to, const std::byte* from, std::size_t data, std::size_t total) const {
+    const std::array sources{block_.data(), from};
+    for (std::size_t at = 0; at < total; at += kChunk) {
+      std::memcpy(to + at, sources[at + kChunk <= data ? 1 : 0] + at, kChunk);
+    }
+    std::memcpy(to + data - kChunk, from + data - kChunk, kChunk); // the chunk where data ends
+  }
+
+  void fill(std::byte* to, std::size_t nbytes) const {
     if (one_byte_) {
       std::memset(to, static_cast<int>(block_[0]), nbytes);
       return;
@@ -40,8 +66,7 @@ class Filler {
     std::memcpy(to, block_.data(), nbytes);
   }
 
- private:
-  alignas(64) std::array<std::byte, 4096> block_{};
+  alignas(64) std::array<std::byte, 4096> block_{}; // padding elements; stays in the L1 cache
   bool one_byte_ = true;
 };
 
@@ -153,15 +178,12 @@ void pad(
     const std::byte* parts,
     const at::Tensor& element,
     std::byte* padded) {
-  const Filler fill(element);
+  const RunWriter write(element);
   Walk(
       layout,
-      [&fill, parts, padded](
+      [&write, parts, padded](
           std::size_t at, std::size_t from, std::size_t data, std::size_t padding) {
-        if (data > 0) {
-          std::memcpy(padded + at, parts + from, data);
-        }
-        fill(padded + at + data, padding);
+        write(padded + at, parts + from, data, padding);
       })
       .run();
 }

@@ -1,0 +1,240 @@
+import inspect
+import os
+import resource
+
+import pytest
+import torch
+from torch import nn
+from torch.npu import Event, Stream, current_stream, stream
+
+from support import isolated
+from torchnpu_sim import _C
+
+sanitized = isolated(TORCHNPU_SIM_SANITIZE="1")
+
+
+def ready(*shape):
+    """A tensor that every stream may use."""
+    tensor = torch.ones(shape, device="npu")
+    torch.npu.synchronize()
+    return tensor
+
+
+def races():
+    return pytest.raises(RuntimeError, match="Two streams race")
+
+
+@pytest.mark.parametrize("variable", ["TORCHNPU_SIM_SANITIZE", "TORCH_NPU_SANITIZER"])
+@isolated()
+def test_a_race_names_both_operators_streams_lines_and_the_missing_wait(variable):
+    os.environ[variable] = "1"
+    side = Stream()
+    line = inspect.currentframe().f_lineno
+    values = torch.ones(4, device="npu")
+    with stream(side), races() as error:
+        values.mul_(2)
+    assert str(error.value).splitlines()[1:] == [
+        f"  earlier: aten::ones writes on the default stream of npu:0 at {__file__}:{line + 1}",
+        f"  later:   aten::mul_.Tensor writes on stream 1 of npu:0 at {__file__}:{line + 3}",
+        "Missing: stream 1 of npu:0 must wait for the default stream of npu:0, "
+        "with wait_stream or wait_event.",
+    ]
+    assert values.tolist() == [1] * 4  # the racing kernel did not run
+    assert [f[1] for f in _C.findings() if f[0] == "race"] == ["aten::mul_.Tensor"]
+
+
+@sanitized
+def test_which_pairs_race():
+    read, write = torch.Tensor.sum, torch.Tensor.zero_
+    for first, second in [(read, write), (write, read), (write, write), (write, torch.Tensor.cpu)]:
+        values = ready(4)
+        first(values)
+        with stream(Stream()), races():
+            second(values)
+    values = ready(4)
+    read(values)
+    with stream(Stream()):
+        read(values)
+        write(torch.zeros_like(write(ready(4))))  # only lends its shape
+
+
+@sanitized
+def test_every_kind_of_wait_orders():
+    def through_a_third_stream(side):
+        third = Stream(1)
+        third.wait_stream(current_stream())
+        side.wait_stream(third)
+
+    for wait in (
+        lambda side: side.wait_stream(current_stream()),
+        lambda side: side.wait_event(current_stream().record_event()),
+        lambda side: current_stream().record_event().wait(side),
+        lambda side: current_stream().record_event().synchronize(),
+        lambda side: current_stream().record_event().query(),
+        lambda side: current_stream().synchronize(),
+        lambda side: torch.npu.synchronize(),
+        lambda side: torch.ones(1, device="npu").item(),
+        lambda side: torch.ones(1).npu(),
+        through_a_third_stream,
+    ):
+        side, values = Stream(), ready(4).mul_(2)
+        wait(side)
+        with stream(side):
+            assert values.add_(1).tolist() == [3] * 4
+
+
+@sanitized
+def test_waits_that_do_not_order():
+    side, values, early = Stream(), ready(4), Event()
+    early.record()
+    values.mul_(2)
+    side.wait_event(early)
+    current_stream().wait_stream(side)
+    side.synchronize()
+    torch.npu.synchronize(1)
+    with stream(side), races():
+        values.sum()
+
+
+@sanitized
+def test_views_race_exactly_where_they_share_an_element():
+    generator = torch.Generator().manual_seed(0)
+
+    def random_slices():
+        draws = torch.randint(0, 6, (3, 3), generator=generator).tolist()
+        return tuple(slice(start, start + length + 1, step % 3 + 1) for start, length, step in draws)
+
+    outcomes = set()
+    for _ in range(300):
+        first, second, values = random_slices(), random_slices(), ready(6, 6, 6)
+        touched = torch.zeros(6, 6, 6, dtype=torch.bool)
+        touched[first] = True
+        overlap = bool(touched.permute(2, 0, 1)[second].any())
+        outcomes.add(overlap)
+        values[first].zero_()
+        with stream(Stream()):
+            if overlap:
+                with races():
+                    values.permute(2, 0, 1)[second].zero_()
+            else:
+                values.permute(2, 0, 1)[second].zero_()
+        torch.npu.synchronize()
+    assert outcomes == {False, True}
+
+
+@sanitized
+def test_an_old_write_among_thousands_is_remembered():
+    values = ready(3000, 2)
+    for row in values[:-1]:
+        row.zero_()
+    with stream(Stream()):
+        values[-1].zero_()
+        with races():
+            values[0].sum()
+
+
+@sanitized
+def test_running_statistics_are_written_only_in_training():
+    norm, batch = nn.BatchNorm1d(3).npu().eval(), ready(4, 3)
+    norm(batch)
+    with stream(Stream()):
+        norm.running_mean.sum()
+    with races():
+        norm.train()(batch)
+
+
+@sanitized
+def test_reuse_of_a_block_that_another_stream_may_still_use():
+    def hand_over(protect):
+        side = Stream()
+        values = torch.ones(1000, device="npu")
+        side.wait_stream(current_stream())
+        with stream(side):
+            values.sum()
+        protect(values, side)
+        del values
+        torch.zeros(1000, device="npu")
+
+    hand_over(torch.Tensor.record_stream)
+    hand_over(lambda values, side: current_stream().wait_stream(side))
+    with pytest.raises(RuntimeError, match=r"(?s)was reused.*aten::sum.*aten::zeros.*record_stream"):
+        hand_over(lambda values, side: None)
+    assert torch.zeros(1000, device="npu").sum().item() == 0
+
+
+@sanitized
+def test_a_copy_to_the_host_arrives_only_after_a_wait_by_any_route():
+    values = torch.arange(4.0, device="npu")
+    for wait in (
+        torch.npu.synchronize,
+        torch.accelerator.synchronize,
+        current_stream().synchronize,
+        current_stream().query,
+        lambda: current_stream().record_event().synchronize(),
+        values[0].item,
+        values.cpu,
+        values.nonzero,
+    ):
+        copies = [values.to("cpu", non_blocking=True), torch.zeros(8)[::2].copy_(values, True)]
+        integers = values.int().to("cpu", non_blocking=True)
+        Stream().synchronize()
+        assert all(copy.isnan().all() for copy in copies)
+        assert integers.tolist() == [0xA5A5A5A5 - 2**32] * 4
+        wait()
+        assert all(copy.tolist() == [0, 1, 2, 3] for copy in [*copies, integers])
+
+
+@sanitized
+def test_the_stream_itself_sees_a_copy_that_the_host_does_not():
+    values = torch.arange(4.0, device="npu")
+    parked = values.to("cpu", non_blocking=True)
+    back = parked[1:].to("npu", non_blocking=True)
+    assert parked.isnan().all()
+    assert back.tolist() == [1, 2, 3]
+    parked.copy_(values * 2, non_blocking=True)
+    assert parked.copy_(values * 3).tolist() == [0, 3, 6, 9]
+
+
+@sanitized
+def test_uninitialised_memory_is_poisoned():
+    for dtype in (torch.float16, torch.bfloat16, torch.float64, torch.complex64):
+        assert torch.empty(5, dtype=dtype, device="npu").cpu().isnan().all()
+    assert torch.empty(2, dtype=torch.uint8, device="npu").tolist() == [0xA5] * 2
+    assert ready(2).resize_(3).cpu().isnan().tolist() == [False, False, True]
+
+
+@sanitized
+def test_no_false_alarm_in_training_across_streams_and_devices():
+    first, second, side = nn.Linear(4, 4).npu(0), nn.Linear(4, 4).npu(1), Stream()
+    optimizer = torch.optim.Adam([*first.parameters(), *second.parameters()])
+    losses = []
+    for _ in range(5):
+        side.wait_stream(current_stream())
+        with stream(side):
+            hidden = first(torch.ones(2, 4, device="npu")).relu()
+        current_stream().wait_stream(side)
+        hidden.record_stream(current_stream())
+        loss = second(hidden.npu(1)).square().sum()
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.detach())
+    assert losses[-1] < losses[0]
+
+
+@pytest.mark.slow
+@sanitized
+def test_memory_stays_bounded_over_a_million_operators():
+    table, side = ready(100_000, 4), Stream()
+
+    def peak_after(steps):
+        for step in range(steps):
+            table[step * 7 % 100_000, ::2].add_(1)
+            side.wait_stream(current_stream())
+            with stream(side):
+                table[0].neg().to("cpu", non_blocking=True)
+            current_stream().wait_stream(side)
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+    warm = peak_after(10_000)
+    assert peak_after(340_000) - warm < 8 * 1024
