@@ -2,7 +2,18 @@
 
 from . import _loader  # noqa: F401  # isort: skip  (it checks torch before the library loads)
 from . import _registration
+from ._sparse_fill_empty_rows import (
+    SparseFillEmptyRowsResult,
+    TensorRange,
+    infer_sparse_fill_empty_rows,
+    sparse_fill_empty_rows,
+)
 
 _registration.register()
 
-__all__: list[str] = []
+__all__ = [
+    "SparseFillEmptyRowsResult",
+    "TensorRange",
+    "infer_sparse_fill_empty_rows",
+    "sparse_fill_empty_rows",
+]

@@ -18,6 +18,13 @@ official:
 autograd:
 
 custom:
+  - func: sparse_fill_empty_rows(Tensor indices, Tensor values, Tensor dense_shape, Tensor default_value) -> (Tensor y_indices, Tensor y_values, Tensor empty_row_indicator, Tensor reverse_index_map)
+    op_api: all_version
+    tags: [dynamic_output_shape, pt2_compliant_tag]
+
+  - func: _sparse_fill_empty_rows_backward(Tensor reverse_index_map, Tensor grad_y_values) -> (Tensor grad_values, Tensor grad_default_value)
+    op_api: all_version
+    tags: pt2_compliant_tag
 
 symint:
 

@@ -2,7 +2,9 @@
 
 # The chip families (see chips.yaml) that an operator's document lists as supported. The name has no
 # overload. An operator that is not here runs on every chip, and the ideal chip runs them all.
-families: {}
+families:
+  npu::sparse_fill_empty_rows: [910A, 310P, A2, A3, "950"]
+  npu::_sparse_fill_empty_rows_backward: [910A, 310P, A2, A3, "950"]
 
 # Implicit composites that torch_npu replaces with a kernel of its own. They are checked as a whole,
 # and the operators that PyTorch decomposes them into are not.
