@@ -3,11 +3,12 @@
 PYTHON ?= python3
 TORCH ?= 2.13.0
 VENV ?= .venv
+FUZZ_SECONDS ?= 60
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 CXX_FILES = $(shell find csrc tests examples benchmarks -name '*.cpp' -o -name '*.h')
 
-.PHONY: build demo test test-slow conformance test-runtime bench lint format clean
+.PHONY: build demo test test-slow conformance test-runtime fuzz bench lint format clean
 
 build: $(VENV)/.installed
 	python setup.py --quiet build_ext --inplace
@@ -40,6 +41,12 @@ conformance: build $(VENV)/.with-test
 
 test-runtime: build $(VENV)/.with-test
 	pytest -m slow tests/runtime
+
+fuzz:
+	mkdir -p build/fuzz/corpus
+	clang++ -std=c++20 -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+		-Icsrc/include tests/list_tensor/fuzz_decoder.cpp -o build/fuzz/decoder
+	cd build/fuzz && ./decoder -max_total_time=$(FUZZ_SECONDS) -max_len=1024 -use_value_profile=1 corpus
 
 bench: build $(VENV)/.with-test
 	@for benchmark in benchmarks/bench_*.py; do python $$benchmark || exit; done

@@ -26,6 +26,24 @@ custom:
     op_api: all_version
     tags: pt2_compliant_tag
 
+  - func: assemble(Tensor self, Tensor[] inputs, SymInt[] offsets, bool parallel=False) -> Tensor
+    op_api: all_version
+    device_check: NoCheck  # the kernel names the item
+
+  - func: assemble_(Tensor(a!) self, Tensor[] inputs, SymInt[] offsets, bool parallel=False) -> Tensor(a!)
+    op_api: all_version
+    device_check: NoCheck  # the kernel names the item
+
+  - func: _assemble_backward(Tensor grad, int items, SymInt[] sizes, SymInt[] offsets) -> Tensor[]
+    op_api: all_version
+
+  - func: list_tensor_pack(Tensor[] tensors, str style="index") -> Tensor
+    op_api: all_version
+    device_check: NoCheck  # the kernel names the item
+
+  - func: list_tensor_decode(Tensor words) -> Tensor
+    op_api: all_version
+
 symint:
 
 quant:

@@ -5,6 +5,10 @@
 families:
   npu::sparse_fill_empty_rows: [910A, 310P, A2, A3, "950"]
   npu::_sparse_fill_empty_rows_backward: [910A, 310P, A2, A3, "950"]
+  npu::assemble: [A2, A3, "950"]
+  npu::assemble_: [A2, A3, "950"]
+  npu::list_tensor_decode: [310P, A2, A3]
+  npu::list_tensor_pack: [310P, A2, A3]
 
 # Implicit composites that torch_npu replaces with a kernel of its own. They are checked as a whole,
 # and the operators that PyTorch decomposes them into are not.

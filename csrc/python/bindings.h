@@ -10,5 +10,6 @@ namespace py = pybind11;
 
 void bind_memory(py::module_& module);
 void bind_rules(py::module_& module);
+void bind_tensor_lists(py::module_& module);
 
 } // namespace torchnpu_sim::python

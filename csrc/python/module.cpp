@@ -84,6 +84,7 @@ PYBIND11_MODULE(_C, module) {
   bind_driver(module);
   bind_memory(module);
   bind_rules(module);
+  bind_tensor_lists(module);
   module.def("locate_calls_outside", &locate_calls_outside);
 }
 
