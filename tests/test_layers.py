@@ -1,0 +1,47 @@
+"""Each layer uses only those below it; docs/architecture.md says why."""
+
+import re
+
+import pytest
+
+from support import ROOT
+
+RANKS = {"runtime": 0, "core": 1, "framework": 2, "aten": 3, "op_api": 3, "python": 4}
+
+
+def includes(folder):
+    files = [path for path in (ROOT / "csrc" / folder).rglob("*") if path.is_file()]
+    assert files
+    pattern = re.compile(r'^#include [<"](.+)[>"]', re.MULTILINE)
+    return {(path.name, header) for path in files for header in pattern.findall(path.read_text())}
+
+
+def including(folder, pattern):
+    return sorted(pair for pair in includes(folder) if re.match(pattern, pair[1]))
+
+
+def test_every_folder_is_a_layer():
+    assert {path.name for path in (ROOT / "csrc").iterdir()} == {*RANKS, "include"}
+
+
+@pytest.mark.parametrize("layer", RANKS)
+def test_a_layer_includes_only_those_below(layer):
+    forbidden = [f"{other}/" for other in RANKS if other != layer and RANKS[other] >= RANKS[layer]]
+    if layer != "python":
+        forbidden += [r"Python\.h", "pybind11/", "torch/python", "torch/extension"]
+    if layer != "op_api":
+        forbidden += ["op_plugin/"]
+    if RANKS[layer] < RANKS["framework"]:
+        forbidden += ["torchnpu_sim/"]
+    if layer == "runtime":
+        forbidden += ["ATen/", "c10/", "torch/"]
+    assert including(layer, "|".join(forbidden)) == []
+
+
+def test_installed_headers_include_no_private_one():
+    assert including("include", "|".join(f"{layer}/" for layer in RANKS)) == []
+
+
+def test_the_generator_runs_without_the_package():
+    for path in (ROOT / "codegen").glob("*.py"):
+        assert not re.search(r"^\s*(from|import) (torch|torchnpu_sim)\b", path.read_text(), re.M), path
