@@ -1,9 +1,10 @@
 """A simulated Ascend `npu` device for PyTorch. Importing this package registers the device."""
 
 from . import _loader  # noqa: F401  # isort: skip  (it checks torch before the library loads)
-from . import _registration
+from . import _journal, _registration
 from ._assemble import assemble
 from ._list_tensor import ListTensor, ListTensorDesc, get_include
+from ._report import Report, report
 from ._sparse_fill_empty_rows import (
     SparseFillEmptyRowsResult,
     TensorRange,
@@ -11,15 +12,20 @@ from ._sparse_fill_empty_rows import (
     sparse_fill_empty_rows,
 )
 
+_journal.collect_if_asked()
 _registration.register()
 
 __all__ = [
     "ListTensor",
     "ListTensorDesc",
+    "Report",
     "SparseFillEmptyRowsResult",
     "TensorRange",
     "assemble",
     "get_include",
     "infer_sparse_fill_empty_rows",
+    "report",
     "sparse_fill_empty_rows",
 ]
+
+_registration.finish_autoload()  # last: the stand-in needs all of the above

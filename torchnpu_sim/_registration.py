@@ -1,5 +1,6 @@
 """Introduces the device to torch's Python side. Nothing here starts it."""
 
+import importlib
 import os
 import sys
 from types import ModuleType
@@ -20,6 +21,12 @@ def register() -> None:
     torch.nn.parameter.UninitializedTensorMixin._allowed_methods.append(torch.Tensor.npu)  # type: ignore[attr-defined]
     _torch_patches.apply()
     _C.locate_calls_outside(_library_folders())
+
+
+def finish_autoload() -> None:
+    """Under the launcher, loads the stand-in if torch could not: it was imported from here."""
+    if "_torchnpu_sim_autoload" in sys.modules:
+        importlib.import_module("torch_npu")
 
 
 def _library_folders() -> list[str]:

@@ -8,6 +8,8 @@
 #include <sstream>
 #include <string>
 
+#include "runtime/journal.h"
+
 namespace torchnpu_sim::runtime {
 namespace {
 
@@ -305,6 +307,8 @@ void CachingAllocator::count_allocation(const Block& block, int sign) {
   stats_.allocation.add(*block.segment, sign);
   stats_.allocated_bytes.add(*block.segment, signed_size(block.size, sign));
   stats_.requested_bytes.add(*block.segment, signed_size(block.requested, sign));
+  journal_memory(
+      options_.device, stats_.allocated_bytes.all.current, stats_.reserved_bytes.all.current);
   if (block.size >= options_.max_split_size) {
     stats_.oversize_allocations.add(sign);
   }

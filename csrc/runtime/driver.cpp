@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "runtime/journal.h"
+
 namespace torchnpu_sim::runtime {
 
 Driver::Driver(const Settings& settings)
@@ -32,6 +34,7 @@ Driver& Driver::start() {
           "TORCHNPU_SIM_DEVICES.");
     }
     poison_forks();
+    open_journal(settings);
     return instance_ = new Driver(settings);
   }();
   return *driver;

@@ -5,14 +5,20 @@
 #include <mutex>
 #include <tuple>
 
+#include "runtime/journal.h"
+
 namespace torchnpu_sim::runtime {
 namespace {
 
 struct Ledger {
   using Key = std::tuple<FindingKind, const CallSite*, std::string, std::string>;
+  struct Count {
+    std::int64_t value;
+    JournalEntry journaled;
+  };
 
   std::mutex mutex;
-  std::map<Key, std::int64_t, std::less<>> counts;
+  std::map<Key, Count, std::less<>> counts;
   const CallSite unknown_site{"<no Python frame>", 0};
 };
 
@@ -36,13 +42,18 @@ const CallSite& current_call_site() {
 }
 
 void record_finding(FindingKind kind, std::string_view op, std::string_view detail) {
-  const auto key = std::tuple(kind, &current_call_site(), op, detail);
+  const CallSite& site = current_call_site();
+  const auto key = std::tuple(kind, &site, op, detail);
   const std::scoped_lock lock(ledger().mutex);
   auto entry = ledger().counts.find(key);
   if (entry == ledger().counts.end()) {
-    entry = ledger().counts.emplace(Ledger::Key(key), 0).first;
+    const std::string kind_number = std::to_string(static_cast<int>(kind));
+    const JournalEntry journaled(
+        {"finding", kind_number, op, detail, site.file, std::to_string(site.line)});
+    entry = ledger().counts.emplace(Ledger::Key(key), Ledger::Count{0, journaled}).first;
   }
-  ++entry->second;
+  ++entry->second.value;
+  entry->second.journaled.increment();
 }
 
 std::vector<Finding> findings() {
@@ -51,7 +62,7 @@ std::vector<Finding> findings() {
   result.reserve(ledger().counts.size());
   for (const auto& [key, count] : ledger().counts) {
     const auto& [kind, site, op, detail] = key;
-    result.push_back({kind, op, detail, site, count});
+    result.push_back({kind, op, detail, site, count.value});
   }
   return result;
 }

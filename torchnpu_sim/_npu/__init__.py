@@ -1,11 +1,11 @@
 """`torch.npu`, with torch_npu's names and signatures. A name that is not simulated is absent."""
 
-from typing import Any
+from typing import Any as _Any
 
 import torch
 
 from .. import _C
-from . import amp, memory, mstx, random, streams
+from . import amp, memory, mstx, random, streams, utils
 from ._devices import (
     can_device_access_peer,
     current_device,
@@ -21,7 +21,17 @@ from ._devices import (
     set_device,
     synchronize,
 )
-from ._options import is_jit_compile_false, set_compile_mode
+from ._external_event import ExternalEvent
+from ._options import (
+    are_compatible_impl_enabled,
+    config,
+    conv,
+    is_jit_compile_false,
+    matmul,
+    set_compile_mode,
+    set_option,
+    use_compatible_impl,
+)
 from ._state import _get_device_index, _lazy_call, init, is_initialized  # noqa: F401
 from ._tensor_types import (
     BFloat16Tensor,
@@ -47,6 +57,7 @@ from .streams import (
     set_stream,
     stream,
 )
+from .utils import clear_npu_overflow_flag
 
 __all__ = [
     "BFloat16Tensor",
@@ -55,6 +66,7 @@ __all__ = [
     "CharTensor",
     "DoubleTensor",
     "Event",
+    "ExternalEvent",
     "FloatTensor",
     "HalfTensor",
     "IntTensor",
@@ -63,7 +75,11 @@ __all__ = [
     "Stream",
     "StreamContext",
     "amp",
+    "are_compatible_impl_enabled",
     "can_device_access_peer",
+    "clear_npu_overflow_flag",
+    "config",
+    "conv",
     "current_device",
     "current_stream",
     "default_stream",
@@ -81,13 +97,17 @@ __all__ = [
     "is_current_stream_capturing",
     "is_initialized",
     "is_jit_compile_false",
+    "matmul",
     "mstx",
     "set_compile_mode",
     "set_device",
+    "set_option",
     "set_stream",
     "stream",
     "streams",
     "synchronize",
+    "use_compatible_impl",
+    "utils",
 ]
 __all__ += memory.__all__
 __all__ += random.__all__
@@ -103,7 +123,7 @@ def get_amp_supported_dtype() -> list[torch.dtype]:
     return [torch.float16, *([torch.bfloat16] if with_bfloat16 else []), torch.float32]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> _Any:
     if name == "_initialized":  # torch.utils.checkpoint saves the random state only if this is true
         return is_initialized()
     if name == "default_generators":

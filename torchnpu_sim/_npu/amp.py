@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 
+from .._torch_patches import without_chip_rules
+
 __all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
 
 
@@ -32,6 +34,11 @@ class GradScaler(torch.amp.GradScaler):
     ) -> None:
         super().__init__("npu", init_scale, growth_factor, backoff_factor, growth_interval, enabled)
         self._dynamic = dynamic
+
+    @without_chip_rules
+    def unscale_(self, optimizer: torch.optim.Optimizer) -> None:
+        # torch's goes through float64, which would be reported as the user's demotion.
+        super().unscale_(optimizer)
 
     def update(self, new_scale: float | torch.Tensor | None = None) -> None:
         if new_scale is None and not self._dynamic and self._scale is not None:

@@ -48,7 +48,7 @@ def memory_stats_as_nested_dict(device: Device = None) -> dict[str, Any]:
     if not is_initialized():
         return {}
     index = checked_index(device)
-    return torch._C._accelerator_getDeviceStats(index) | _C.driver_counters(index)
+    return {**torch._C._accelerator_getDeviceStats(index), **_C.driver_counters(index)}
 
 
 def memory_stats(device: Device = None) -> dict[str, int]:

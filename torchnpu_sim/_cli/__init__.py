@@ -1,0 +1,83 @@
+"""The `torchnpu-sim` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from .. import _C
+from .._journal import Collector
+from . import _info, _ops, _run
+
+_PROG = "torchnpu-sim"
+
+# Each flag sets TORCHNPU_SIM_<FLAG>. One with no metavar is a switch.
+_FLAGS = {
+    "chip": ("NAME", "the chip to simulate; `torchnpu-sim info` lists them"),
+    "devices": ("N", "the number of devices"),
+    "memory": ("SIZE", "the memory of each device, such as 8GiB"),
+    "strict": (None, "make a CPU fallback an error"),
+    "sanitize": (None, "find races between streams, and poison uninitialised memory"),
+    "report": ("FILE", "also write the report as JSON"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns the exit status. Bad usage exits with 2."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if arguments[:1] == ["codegen"]:
+        from ..codegen.cli import main as codegen
+
+        status: int = codegen(arguments[1:], f"{_PROG} codegen")
+        return status
+
+    options = _parser().parse_args(arguments)
+    for flag in _FLAGS:
+        if (value := getattr(options, flag, None)) is not None:
+            os.environ[_variable(flag)] = value
+    try:
+        settings = _C.settings()
+        if options.action == "run":
+            command = options.command[1:] if options.command[:1] == ["--"] else options.command
+            if not command:
+                raise ValueError("no command to run")
+            collector = Collector()
+        elif options.action == "info":
+            text = _info.describe(settings)
+        else:
+            text = _ops.describe(options.name, settings.chip)
+    except (OSError, ValueError) as error:
+        options.parser.error(str(error))
+    if options.action == "run":
+        return _run.run(command, collector)
+    print(text)
+    return 0
+
+
+def _variable(flag: str) -> str:
+    return f"TORCHNPU_SIM_{flag.upper()}"
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=_PROG, description="A simulated Ascend npu for PyTorch.")
+    actions = parser.add_subparsers(dest="action", required=True)
+
+    def add_action(name: str, summary: str, *flags: str) -> argparse.ArgumentParser:
+        action = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        action.set_defaults(parser=action)
+        for flag in flags:
+            metavar, meaning = _FLAGS[flag]
+            help_text = f"{meaning} ({_variable(flag)})"
+            if metavar is None:
+                action.add_argument(f"--{flag}", action="store_const", const="1", help=help_text)
+            else:
+                action.add_argument(f"--{flag}", metavar=metavar, help=help_text)
+        return action
+
+    run = add_action("run", "run a command as if torch_npu and a chip were there", *_FLAGS)
+    run.add_argument("command", nargs=argparse.REMAINDER, help="-- COMMAND [ARGUMENT...]")
+    add_action("info", "show the versions, the devices and the chips", "chip", "devices", "memory")
+    ops = add_action("ops", "show how a chip treats an operator", "chip")
+    ops.add_argument("name", metavar="NAME", help="such as cumsum, add.Tensor or npu_rms_norm")
+    add_action("codegen", "generate kernel declarations and registrations from a yaml file")
+    return parser

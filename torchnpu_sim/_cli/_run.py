@@ -1,0 +1,84 @@
+"""`torchnpu-sim run`: supervises a command, in which torch_npu is the stand-in."""
+
+import contextlib
+import ctypes
+import os
+import resource
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from .._journal import Collector
+from .._report import to_text
+
+SITE = Path(__file__).parent.parent / "_site"
+
+_MOST_PRINTED_PER_KIND = 20
+_FROM_KEYBOARD = {signal.SIGINT, signal.SIGQUIT}
+_FORWARDED = {*_FROM_KEYBOARD, signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
+_SI_KERNEL = 0x80
+_PR_SET_PDEATHSIG = 1
+
+
+def run(command: list[str], collector: Collector) -> int:
+    """Ends as the command did: returns its exit status, or dies of the same signal."""
+    try:
+        status = _supervise(command)
+    except OSError as error:
+        collector.save(collector.finish())
+        print(f"torchnpu-sim: cannot run {command[0]!r}: {error.strerror}", file=sys.stderr)
+        return 127 if isinstance(error, FileNotFoundError) else 126  # as a shell
+    report = collector.finish()
+    saved = collector.save(report)
+    with contextlib.suppress(OSError):  # a closed pipe or terminal must not change the status
+        os.write(2, f"\n{to_text(report, _MOST_PRINTED_PER_KIND)}\n".encode())
+    if status < 0:
+        _die_of(-status)
+        return 128 - status  # still here: signals do not kill a container's first process
+    return status or (0 if saved else 1)
+
+
+def _environment() -> dict[str, str]:
+    # First on the path, the stand-in and its metadata hide a real torch_npu.
+    path = os.pathsep.join(filter(None, [str(SITE), os.environ.get("PYTHONPATH")]))
+    return {**os.environ, "PYTHONPATH": path, "TORCH_DEVICE_BACKEND_AUTOLOAD": "1"}
+
+
+def _supervise(command: list[str]) -> int:
+    """The command stays in our process group, so that it can use the terminal."""
+    # A signal that is ignored here, as under nohup, stays ignored in the command.
+    forwarded = {number for number in _FORWARDED if signal.getsignal(number) != signal.SIG_IGN}
+    # Handlers take what comes during start-up, or reaches a library's thread.
+    pending: list[int] = []
+    for number in forwarded:
+        signal.signal(number, lambda received, _: pending.append(received))
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # were it ignored, the status would be lost
+
+    prctl = ctypes.CDLL(None).prctl
+    child = subprocess.Popen(
+        command,
+        env=_environment(),
+        close_fds=False,
+        preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),  # which we cannot catch
+    )
+    awaited = {*forwarded, signal.SIGCHLD}
+    signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+    while (status := child.poll()) is None:
+        while pending:
+            child.send_signal(pending.pop(0))
+        info = signal.sigtimedwait(awaited, 0.2)
+        if info is not None and info.si_signo in forwarded:
+            # The terminal sends Ctrl-C to the whole group, and a second would cut cleanup short.
+            child_has_it = info.si_signo in _FROM_KEYBOARD and info.si_code == _SI_KERNEL
+            if not child_has_it:
+                pending.append(info.si_signo)
+    return status
+
+
+def _die_of(number: int) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # ours would replace the command's core file
+    if number != signal.SIGKILL:
+        signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
+    signal.raise_signal(number)

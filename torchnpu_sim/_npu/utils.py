@@ -1,0 +1,51 @@
+"""The chip's treatment of overflow, and the functions that torch_npu also keeps here."""
+
+import warnings as _warnings
+
+from .. import _C
+from ._devices import (
+    current_device,
+    device,
+    device_of,
+    get_soc_version,
+    is_bf16_supported,
+    set_device,
+    synchronize,
+)
+from ._state import _get_device_index  # noqa: F401
+from .memory import ipc_collect
+from .streams import StreamContext, current_stream, default_stream, set_stream, stream
+
+__all__ = [
+    "StreamContext",
+    "clear_npu_overflow_flag",
+    "current_device",
+    "current_stream",
+    "default_stream",
+    "device",
+    "device_of",
+    "get_soc_version",
+    "ipc_collect",
+    "is_bf16_supported",
+    "is_support_inf_nan",
+    "set_device",
+    "set_stream",
+    "stream",
+    "synchronize",
+]
+
+_SATURATING_FAMILIES = ("910A", "310P", "310B")
+
+
+def is_support_inf_nan() -> bool:
+    """Whether overflow gives inf on the real chip. In the simulator it does on every chip."""
+    return _C.settings().chip.family.name not in _SATURATING_FAMILIES
+
+
+def clear_npu_overflow_flag() -> None:
+    """Only chips that saturate have the flag, and the simulator never sets it. Others warn."""
+    if is_support_inf_nan():
+        _warnings.warn(
+            f"{_C.settings().chip.name} has no overflow flag to clear: overflow gives inf.",
+            stacklevel=2,
+        )

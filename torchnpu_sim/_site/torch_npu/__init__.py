@@ -1,0 +1,76 @@
+"""torchnpu_sim's stand-in for torch_npu. It has no public name that the real one lacks."""
+
+import importlib as _importlib
+import os as _os
+import sys as _sys
+from collections.abc import Callable as _Callable
+from typing import Any as _Any
+
+import torch as _torch
+
+from torchnpu_sim import _npu as npu
+
+from . import _C, optim, profiler  # noqa: F401
+from ._composites import npu_confusion_transpose, npu_dtype_cast, npu_linear
+from ._formats import Format, get_npu_format, npu_format_cast, npu_format_cast_
+
+__version__ = "2.13.0"  # the release that is imitated; also in the metadata beside this package
+
+_FUSED_OPERATORS = (
+    "npu_fusion_attention",
+    "npu_geglu",
+    "npu_grouped_matmul",
+    "npu_moe_token_permute",
+    "npu_moe_token_unpermute",
+    "npu_rms_norm",
+    "npu_rotary_mul",
+    "npu_swiglu",
+)
+
+__all__ = [
+    "Format",
+    "get_npu_format",
+    "npu",
+    "npu_confusion_transpose",
+    "npu_dtype_cast",
+    "npu_format_cast",
+    "npu_format_cast_",
+    "npu_linear",
+]
+__all__ += _FUSED_OPERATORS
+
+
+def __getattr__(name: str) -> _Callable[..., _Any]:
+    if name not in _FUSED_OPERATORS:
+        raise AttributeError(
+            f"module 'torch_npu' has no attribute {name!r} (this is torchnpu_sim's stand-in, "
+            "which has only a part of the real one's names)"
+        )
+    operator: _Callable[..., _Any] = getattr(_torch.ops.npu, name)
+    globals()[name] = operator
+    return operator
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_FUSED_OPERATORS})
+
+
+def _install() -> None:
+    """What importing the real torch_npu does, beyond registering the device."""
+    transfer = _os.environ.get("TORCH_TRANSFER_TO_NPU") or "0"
+    if transfer not in ("0", "1"):
+        raise ValueError(f"TORCH_TRANSFER_TO_NPU='{transfer}' is not valid: it accepts 0 or 1")
+    for name, module in list(_sys.modules.items()):
+        if name == "torch.npu" or name.startswith("torch.npu."):
+            _sys.modules[f"torch_npu{name.removeprefix('torch')}"] = module
+    vars(_torch.version)["cann"] = "9.1.0+sim"
+    vars(_torch.distributed).setdefault("is_hccl_available", _is_hccl_available)
+    if transfer == "1":
+        _importlib.import_module("torch_npu.contrib.transfer_to_npu")
+
+
+def _is_hccl_available() -> bool:
+    return _torch.distributed.is_available() and "hccl" in _torch.distributed.Backend.backend_list
+
+
+_install()

@@ -1,0 +1,1 @@
+"""Importing `transfer_to_npu` from here sends code that was written for CUDA to the npu."""
