@@ -9,15 +9,12 @@
 #include <torchnpu_sim/launch.h>
 #include <torchnpu_sim/registration.h>
 
+#include "aten/optional_tensor.h"
+
 namespace torchnpu_sim {
 namespace {
 
 using at::Tensor;
-using OptionalTensor = std::optional<Tensor>;
-
-bool is_given(const OptionalTensor& tensor) {
-  return tensor.has_value() && tensor->defined();
-}
 
 /// Checks that `tensor` holds `count` matrices of the state's shape side by side.
 void check_gates(const Tensor& tensor, const Tensor& state, std::int64_t count) {

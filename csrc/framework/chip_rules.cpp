@@ -114,7 +114,7 @@ std::optional<Status> status_of(const c10::OperatorName& name) {
 OperatorRules::OperatorRules(const c10::OperatorName& name, Route route)
     : name_(c10::toString(name)), support_(facts::find(facts::support_rows(), name.name)) {
   const std::optional<Status> status = status_of(name);
-  if (route == Route::OwnKernel || status == Status::Exempt) {
+  if (status == Status::Exempt || (route == Route::OwnKernel && status != Status::Kernel)) {
     return;
   }
   if (route == Route::Nested) {
@@ -123,7 +123,7 @@ OperatorRules::OperatorRules(const c10::OperatorName& name, Route route)
     fallback_reason_ = "has no NPU kernel for these tensors, so a chip would raise an error";
   } else if (status == Status::Fallback || !name.name.starts_with(kAten)) {
     fallback_reason_ = "has no NPU kernel, so a chip would fall back to the CPU";
-  } else if (route == Route::Dense) {
+  } else if (route != Route::Sparse) {
     dtypes_ = dtype_row_of(std::string_view(name.name).substr(kAten.size()));
   }
 }

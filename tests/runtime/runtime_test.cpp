@@ -12,10 +12,10 @@
 #include "runtime/caching_allocator.h"
 #include "runtime/race_detector.h"
 
-#define EXPECT(condition)                                                    \
-  if (!(condition)) {                                                        \
+#define EXPECT(condition)                                                     \
+  if (!(condition)) {                                                         \
     std::cerr << __FILE__ << ":" << __LINE__ << ": failed: " #condition "\n"; \
-    std::abort();                                                            \
+    std::abort();                                                             \
   }
 
 // The driver reads its chip from a generated table; these tests never start it.
@@ -69,7 +69,9 @@ void translation_checks_bounds() {
   EXPECT(block->translate(address + 60, 40).data() == block->bytes.data() + 60);
   for (const auto& [start, size] : std::vector<std::pair<Address, std::size_t>>{
            {address + 60, 41}, {address - 1, 1}, {address + 101, 0}, {address + 1, SIZE_MAX}}) {
-    EXPECT(throws<std::out_of_range>([&, start = start, size = size] { block->translate(start, size); }));
+    EXPECT(throws<std::out_of_range>([&, start = start, size = size] {
+      block->translate(start, size);
+    }));
   }
   EXPECT(allocator.find(address + 99)->address == address);
   EXPECT(!allocator.find(address + 100) && !allocator.find(address - 1) && !allocator.find(0));
@@ -155,11 +157,14 @@ void regions_agree_with_sets_of_bytes() {
   const auto draw = [&] {
     const Address start = random() % 40;
     const std::size_t item = 1 + random() % 2;
-    const std::array<std::int64_t, 2> sizes{std::int64_t(1 + random() % 4), std::int64_t(1 + random() % 4)};
-    const std::array<std::int64_t, 2> strides{std::int64_t(random() % 12), std::int64_t(random() % 5)};
+    const std::array<std::int64_t, 2> sizes{
+        std::int64_t(1 + random() % 4), std::int64_t(1 + random() % 4)};
+    const std::array<std::int64_t, 2> strides{
+        std::int64_t(random() % 12), std::int64_t(random() % 5)};
     std::set<Address> bytes;
     for (std::int64_t i = 0; i < sizes[0] * sizes[1]; ++i) {
-      const Address element = start + (i / sizes[1] * strides[0] + i % sizes[1] * strides[1]) * item;
+      const Address element =
+          start + (i / sizes[1] * strides[0] + i % sizes[1] * strides[1]) * item;
       bytes.insert({element, element + item - 1});
     }
     return std::pair(Region(start, item, sizes, strides), bytes);
