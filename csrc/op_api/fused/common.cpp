@@ -1,0 +1,76 @@
+#include "op_api/fused/common.h"
+
+#include "framework/chip_rules.h"
+#include "runtime/driver.h"
+
+namespace op_api::fused {
+
+at::ScalarType wide_dtype(const at::Tensor& tensor) {
+  return tensor.scalar_type() == at::kDouble ? at::kDouble : at::kFloat;
+}
+
+at::Tensor widened(const at::Tensor& tensor) {
+  return tensor.to(wide_dtype(tensor));
+}
+
+at::Tensor empty_like(const at::Tensor& like) {
+  return torchnpu_sim::empty(like.sizes(), like.options());
+}
+
+at::Tensor empty_gradient(const at::Tensor& argument, const at::Tensor& other) {
+  return argument.defined() ? fused::empty_like(argument)
+                            : torchnpu_sim::empty({0}, other.options());
+}
+
+bool is_family(std::string_view name) {
+  return torchnpu_sim::runtime::Driver::get().settings().chip->family->name == name;
+}
+
+void Checks::floating(const char* name, const at::Tensor& tensor) const {
+  require(tensor.defined(), name, " must be a tensor, but got None");
+  const at::ScalarType dtype = tensor.scalar_type();
+  if (dtype == at::kDouble) {
+    torchnpu_sim::refuse_if_limited(
+        op, "float64 is not supported", "Accepted dtypes: float16, bfloat16, float32");
+  } else if (dtype != at::kHalf && dtype != at::kBFloat16 && dtype != at::kFloat) {
+    fail(c10::str(name, " must be float16, bfloat16 or float32, but got ", dtype));
+  }
+}
+
+void Checks::floating(const char* name, const at::Tensor& tensor, at::IntArrayRef sizes) const {
+  floating(name, tensor);
+  require(tensor.sizes() == sizes, name, " must have shape ", sizes, ", but got ", tensor.sizes());
+}
+
+void Checks::same_dtype(const char* name, const at::Tensor& tensor, const at::Tensor& first) const {
+  floating(name, tensor);
+  require(
+      tensor.dtype() == first.dtype(),
+      name,
+      " must have the first argument's dtype, ",
+      first.scalar_type(),
+      ", but got ",
+      tensor.scalar_type());
+}
+
+void Checks::chip_limit(bool within, const char* what, const char* accepted) const {
+  if (!within && (is_family("A2") || is_family("A3"))) {
+    torchnpu_sim::refuse_if_limited(
+        op, c10::str(what, " is not supported"), c10::str("Accepted: ", accepted));
+  }
+}
+
+void Checks::simulator_limit(bool implemented, std::string_view what) const {
+  TORCH_CHECK_NOT_IMPLEMENTED(
+      implemented,
+      op,
+      ": ",
+      what,
+      " is not implemented. This is a limit of the simulator, not of the chip.");
+}
+
+void Checks::fail(const std::string& message) const {
+  TORCH_CHECK(false, op, ": ", message);
+}
+
+} // namespace op_api::fused

@@ -1,0 +1,397 @@
+// y_g = x_g @ w_g + bias_g for each group g. Groups are separate tensors or parts of one.
+
+#include <algorithm>
+
+#include "op_api/fused/common.h"
+#include "op_plugin/OpApiInterface.h"
+
+namespace op_api {
+namespace {
+
+using fused::widened;
+using OptionalInt = std::optional<std::int64_t>;
+using OptionalList = std::optional<at::TensorList>;
+using Tensors = std::vector<at::Tensor>;
+
+constexpr fused::Checks check{"npu::npu_grouped_matmul"};
+constexpr std::size_t kMaxListLength = 128;
+
+/// The values of group_type: the axis of x along which the groups lie.
+enum class Axis : std::int8_t { None = -1, Rows = 0, Columns = 2 };
+
+/// A group_list, as a device tensor or as host integers.
+struct GroupList {
+  at::Tensor tensor = {};
+  at::OptionalIntArrayRef values = {};
+  bool cumulative = true;
+
+  bool given() const { return tensor.defined() || values.has_value(); }
+  std::int64_t length() const { return tensor.defined() ? tensor.numel() : std::ssize(*values); }
+
+  /// The groups' sizes, which may total at most `limit`. `host` has the values of `tensor`, if any.
+  std::vector<std::int64_t> sizes(const at::Tensor& host, std::int64_t limit) const {
+    std::vector<std::int64_t> result;
+    std::int64_t total = 0;
+    for (std::int64_t i = 0; i < length(); ++i) {
+      const std::int64_t entry =
+          host.defined() ? host.accessor<std::int64_t, 1>()[i] : (*values)[i];
+      const std::int64_t base = cumulative ? total : 0;
+      check.require(entry >= base, "group_list gives group ", i, " a negative size");
+      result.push_back(entry - base);
+      check.require(
+          result.back() <= limit - total,
+          "group ",
+          i,
+          " of group_list ends past the size of the split axis, ",
+          limit);
+      total += result.back();
+    }
+    return result;
+  }
+};
+
+struct Call {
+  at::TensorList x;
+  at::TensorList weight;
+  at::TensorList bias;
+  const GroupList& groups;
+  Axis axis;
+  bool joined; // one result for all groups
+  std::optional<at::ScalarType> dtype;
+
+  bool splits_x() const { return x.size() == 1 && groups.given(); }
+  bool stacks_weights() const { return axis == Axis::Rows && weight[0].dim() == 3; }
+  std::int64_t count() const {
+    if (axis == Axis::Columns) {
+      return groups.length();
+    }
+    return stacks_weights() ? weight[0].size(0) : std::ssize(weight);
+  }
+};
+
+void check_dtypes(const Call& call) {
+  check.require(!call.x.empty() && !call.weight.empty(), "x and weight must not be empty lists");
+  check.chip_limit(
+      std::max(call.x.size(), call.weight.size()) <= kMaxListLength,
+      "a list of more than 128 tensors",
+      "up to 128");
+  for (const auto& [name, list] : {std::pair("x", call.x), std::pair("weight", call.weight)}) {
+    for (const at::Tensor& tensor : list) {
+      check.simulator_limit(
+          tensor.element_size() > 1 && tensor.scalar_type() != at::kInt, "quantisation");
+      check.same_dtype(name, tensor, call.x[0]);
+    }
+  }
+  for (const at::Tensor& bias : call.bias) {
+    check.floating("bias", bias);
+    check.chip_limit(
+        bias.scalar_type() == (call.x[0].scalar_type() == at::kHalf ? at::kHalf : at::kFloat),
+        "a bias of this dtype",
+        "float16 for float16 inputs, else float32");
+  }
+}
+
+void check_form(const Call& call) {
+  check.require(
+      call.axis != Axis::None || (!call.joined && !call.groups.given()),
+      "group_type -1 needs split_item 0 or 1 and no group_list");
+  if (call.axis == Axis::Columns) {
+    check.require(
+        call.joined && call.splits_x() && call.weight.size() == 1 && call.bias.empty(),
+        "group_type 2 needs split_item 2 or 3, one x, one weight, a group_list and no bias");
+    return;
+  }
+  check.require(
+      call.axis == Axis::None || call.joined || call.splits_x(),
+      "split_item 0 and 1 need either one x and a group_list, or group_type -1 and no group_list");
+  check.require(
+      !call.stacks_weights() || (call.weight.size() == 1 && call.splits_x()),
+      "a weight of rank 3 must be the only one, and needs one x and a group_list");
+  check.require(
+      call.splits_x() || call.x.size() == call.weight.size(),
+      "got ",
+      call.x.size(),
+      " tensors in x for ",
+      call.weight.size(),
+      " in weight");
+  if (call.groups.given()) {
+    check.require(
+        call.groups.length() == call.count(),
+        "group_list has ",
+        call.groups.length(),
+        " groups, but weight has ",
+        call.count());
+  }
+  check.require(
+      call.bias.empty() || call.bias.size() == call.weight.size(),
+      "got ",
+      call.bias.size(),
+      " tensors in bias for ",
+      call.weight.size(),
+      " in weight");
+}
+
+void check_shapes(const Call& call) {
+  for (std::size_t i = 0; i < call.weight.size(); ++i) {
+    const at::Tensor& x = call.x[call.splits_x() ? 0 : i];
+    const at::Tensor& weight = call.weight[i];
+    check.require(
+        (call.axis == Axis::None ? x.dim() >= 2 : x.dim() == 2) &&
+            (weight.dim() == 2 || call.stacks_weights()) && x.size(-1) == weight.size(-2),
+        "cannot multiply an x of shape ",
+        x.sizes(),
+        " by a weight of shape ",
+        weight.sizes());
+    check.chip_limit(x.dim() <= 6, "an x of rank 7 or 8", "ranks 2 to 6");
+    check.require(
+        !call.joined || weight.size(-1) == call.weight[0].size(-1),
+        "with split_item 2 or 3 all weights must have the same last size");
+    if (!call.bias.empty()) {
+      const at::DimVector stacked{call.count(), weight.size(-1)};
+      check.floating(
+          "bias", call.bias[i], at::IntArrayRef(stacked).slice(call.stacks_weights() ? 0 : 1));
+    }
+  }
+  const at::Tensor& x = call.x[0];
+  check.chip_limit(
+      call.axis != Axis::Columns || x.stride(0) == 1 || x.size(0) <= 1 || x.size(1) <= 1,
+      "group_type 2 with an x that is not transposed",
+      "a transposed view, such as x.t()");
+}
+
+Tensors allocate_results(const Call& call) {
+  const at::Tensor& first = call.x[0];
+  const at::TensorOptions options = first.options().dtype(call.dtype.value_or(first.scalar_type()));
+  const std::int64_t columns = call.weight[0].size(-1);
+  if (call.axis == Axis::Columns) {
+    return {torchnpu_sim::empty({call.count(), first.size(0), columns}, options)};
+  }
+  if (call.joined) {
+    std::int64_t rows = 0;
+    for (const at::Tensor& x : call.x) {
+      check.require(!__builtin_add_overflow(rows, x.size(0), &rows), "x has too many rows");
+    }
+    return {torchnpu_sim::empty({rows, columns}, options)};
+  }
+  std::vector<std::int64_t> rows;
+  if (call.splits_x()) { // the host waits for the shapes, as on a chip
+    const at::Tensor& list = call.groups.tensor;
+    rows = call.groups.sizes(list.defined() ? list.cpu() : list, first.size(0));
+  }
+  Tensors results;
+  for (std::int64_t i = 0; i < call.count(); ++i) {
+    at::DimVector sizes =
+        call.splits_x() ? at::DimVector{rows[i], 0} : at::DimVector(call.x[i].sizes());
+    sizes.back() = call.weight[call.stacks_weights() ? 0 : i].size(-1);
+    results.push_back(torchnpu_sim::empty(sizes, options));
+  }
+  return results;
+}
+
+/// The parts of `whole` along `axis`; what they leave over belongs to none.
+Tensors parts_of(
+    const at::Tensor& whole, const std::vector<std::int64_t>& sizes, std::int64_t axis) {
+  return whole.narrow(axis, 0, c10::sum_integers(sizes)).split_with_sizes(sizes, axis);
+}
+
+void multiply(const Call& call, const Tensors& results) {
+  torchnpu_sim::Launch launch("aclnnGroupedMatmul", call.x[0].device());
+  const auto inputs = [&](at::TensorList list) {
+    Tensors aliases;
+    for (const at::Tensor& tensor : list) {
+      aliases.push_back(launch.input(tensor));
+    }
+    return aliases;
+  };
+  Tensors x = inputs(call.x);
+  Tensors weight = inputs(call.weight);
+  Tensors bias = inputs(call.bias);
+  Tensors y;
+  for (const at::Tensor& result : results) {
+    y.push_back(launch.output(result));
+  }
+  const at::Tensor list =
+      call.groups.tensor.defined() ? launch.input(call.groups.tensor) : at::Tensor();
+
+  if (call.axis == Axis::Columns) {
+    const std::vector<std::int64_t> sizes = call.groups.sizes(list, x[0].size(1));
+    x = parts_of(x[0], sizes, 1);
+    weight = parts_of(weight[0], sizes, 0);
+    y = y[0].unbind();
+  } else if (call.axis == Axis::Rows) {
+    std::vector<std::int64_t> rows;
+    if (call.splits_x()) {
+      rows = call.groups.sizes(list, x[0].size(0));
+      x = parts_of(x[0], rows, 0);
+    } else {
+      for (const at::Tensor& part : x) {
+        rows.push_back(part.size(0));
+      }
+      check.require(
+          !call.groups.given() || call.groups.sizes(list, y[0].size(0)) == rows,
+          "group_list does not match the rows of the tensors in x, ",
+          at::IntArrayRef(rows));
+    }
+    if (call.stacks_weights()) {
+      weight = weight[0].unbind();
+      bias = bias.empty() ? bias : bias[0].unbind();
+    }
+    y = call.joined ? parts_of(y[0], rows, 0) : y;
+  }
+
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    if (y[i].numel() > 0) { // an idle expert's weight is not worth widening
+      const at::Tensor product = widened(x[i]).matmul(widened(weight[i]));
+      y[i].copy_(bias.empty() ? product : product.add_(bias[i]));
+    }
+  }
+}
+
+Tensors run(const Call& call) {
+  check_dtypes(call);
+  check_form(call);
+  check_shapes(call);
+  Tensors results = allocate_results(call);
+  multiply(call, results);
+  return results;
+}
+
+/// Checks the options that both overloads have, and returns whether there is a single result.
+bool check_options(
+    std::initializer_list<OptionalList> quantisation,
+    OptionalInt split_item,
+    OptionalInt act_type) {
+  for (const OptionalList& list : quantisation) {
+    check.simulator_limit(!list.has_value() || list->empty(), "quantisation");
+  }
+  check.require(act_type.value_or(0) == 0, "act_type must be 0, but got ", act_type.value_or(0));
+  const std::int64_t split = split_item.value_or(0);
+  check.require(0 <= split && split <= 3, "split_item must be 0, 1, 2 or 3, but got ", split);
+  return split >= 2;
+}
+
+/// `code` is a ScalarType's number, or one of CANN's own for a quantised type.
+std::optional<at::ScalarType> float_dtype(OptionalInt code) {
+  for (const at::ScalarType dtype : {at::kHalf, at::kBFloat16, at::kFloat}) {
+    if (code == static_cast<std::int64_t>(dtype)) {
+      return dtype;
+    }
+  }
+  check.simulator_limit(
+      !code.has_value(), "an output_dtype other than float16, bfloat16 or float32");
+  return std::nullopt;
+}
+
+} // namespace
+
+Tensors npu_grouped_matmul(
+    at::TensorList x,
+    at::TensorList weight,
+    OptionalList bias,
+    OptionalList scale,
+    OptionalList offset,
+    OptionalList antiquant_scale,
+    OptionalList antiquant_offset,
+    OptionalList per_token_scale,
+    const fused::OptionalTensor& group_list,
+    OptionalList activation_input,
+    OptionalList activation_quant_scale,
+    OptionalList activation_quant_offset,
+    OptionalInt split_item,
+    OptionalInt group_type,
+    OptionalInt group_list_type,
+    OptionalInt act_type,
+    at::OptionalIntArrayRef /*tuning_config*/,
+    OptionalInt output_dtype,
+    OptionalInt x_dtype,
+    OptionalInt weight_dtype,
+    OptionalInt scale_dtype,
+    OptionalInt per_token_scale_dtype) {
+  const bool joined = check_options(
+      {scale,
+       offset,
+       antiquant_scale,
+       antiquant_offset,
+       per_token_scale,
+       activation_input,
+       activation_quant_scale,
+       activation_quant_offset},
+      split_item,
+      act_type);
+  check.simulator_limit(
+      !x_dtype && !weight_dtype && !scale_dtype && !per_token_scale_dtype, "quantisation");
+  const std::int64_t axis = group_type.value_or(1);
+  check.require(
+      axis == -1 || axis == 0 || axis == 2,
+      "group_type must be -1, 0 or 2, but got ",
+      group_type ? std::to_string(axis) : "None");
+  const std::int64_t list_type = group_list_type.value_or(0);
+  check.simulator_limit(list_type != 2, "group_list_type 2");
+  check.require(
+      list_type == 0 || list_type == 1,
+      "group_list_type must be 0 (cumulative ends) or 1 (sizes), but got ",
+      list_type);
+  const at::Tensor list = fused::or_undefined(group_list);
+  check.require(
+      !list.defined() || (list.scalar_type() == at::kLong && list.dim() == 1),
+      "group_list must be an int64 tensor of rank 1, but got ",
+      list.scalar_type(),
+      " of shape ",
+      list.sizes());
+  const GroupList groups{.tensor = list, .cumulative = list_type == 0};
+  return run(
+      {.x = x,
+       .weight = weight,
+       .bias = bias.value_or(at::TensorList()),
+       .groups = groups,
+       .axis = static_cast<Axis>(axis),
+       .joined = joined,
+       .dtype = float_dtype(output_dtype)});
+}
+
+Tensors npu_grouped_matmul(
+    at::TensorList x,
+    at::TensorList weight,
+    OptionalList bias,
+    OptionalList scale,
+    OptionalList offset,
+    OptionalList antiquant_scale,
+    OptionalList antiquant_offset,
+    OptionalList per_token_scale,
+    at::OptionalIntArrayRef group_list,
+    OptionalList activation_input,
+    OptionalList activation_quant_scale,
+    OptionalList activation_quant_offset,
+    OptionalInt split_item,
+    OptionalInt /*group_type*/,
+    OptionalInt /*group_list_type*/,
+    OptionalInt act_type,
+    std::optional<at::ScalarType> output_dtype) {
+  const bool joined = check_options(
+      {scale,
+       offset,
+       antiquant_scale,
+       antiquant_offset,
+       per_token_scale,
+       activation_input,
+       activation_quant_scale,
+       activation_quant_offset},
+      split_item,
+      act_type);
+  check.require(
+      std::ranges::all_of(weight, [](const at::Tensor& each) { return each.dim() == 2; }),
+      "with a Python list as group_list, each weight must have rank 2");
+  const bool grouped = group_list.has_value() && !group_list->empty();
+  const GroupList groups{.values = grouped ? group_list : std::nullopt};
+  return run(
+      {.x = x,
+       .weight = weight,
+       .bias = bias.value_or(at::TensorList()),
+       .groups = groups,
+       .axis = joined || grouped ? Axis::Rows : Axis::None,
+       .joined = joined,
+       .dtype = float_dtype(
+           output_dtype ? OptionalInt(static_cast<int>(*output_dtype)) : std::nullopt)});
+}
+
+} // namespace op_api
