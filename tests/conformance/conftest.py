@@ -10,7 +10,7 @@ from support import without_chip_rules
 
 from .expected_failures import EXPECTED_FAILURES
 
-ONE_IN = int(__import__("os").environ.get("ONE_IN", 8))
+ONE_IN = 8
 SAMPLES_IN_PART = 6
 
 
