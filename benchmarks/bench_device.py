@@ -86,7 +86,9 @@ def run_task(task: str) -> float:
     return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
 
 
-def compare(name: str, workload: Callable[[str], Call], per_call: int = 1, copying: Call | None = None) -> list[str]:
+def compare(
+    name: str, workload: Callable[[str], Call], per_call: int = 1, copying: Call | None = None
+) -> list[str]:
     calls = {device: workload(device) for device in ("cpu", "npu")}
     time = medians(calls | ({"copying": copying} if copying else {}), rounds=31 if copying else 11)
     cpu, npu = time["cpu"] / per_call, time["npu"] / per_call
@@ -105,7 +107,13 @@ def main() -> None:
             compare("add, 1M elements", large_add, copying=copying_add(1 << 20)),
             compare("GPT-2 training step", training_step),
             compare("GPT-2 generation, per token", generation, 32),
-            ["peak host memory in training", f"{cpu_peak:.0f} MiB", f"{npu_peak:.0f} MiB", f"{npu_peak / cpu_peak:.2f}", "-"],
+            [
+                "peak host memory in training",
+                f"{cpu_peak:.0f} MiB",
+                f"{npu_peak:.0f} MiB",
+                f"{npu_peak / cpu_peak:.2f}",
+                "-",
+            ],
         ],
     )
     add = small_add("npu")

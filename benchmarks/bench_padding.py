@@ -22,7 +22,9 @@ GENERIC_KERNEL = torch._C.DispatchKeySet(torch._C.DispatchKey.NestedTensorCPU)
 
 def random_parts(count: int, extents: tuple[Extent, ...]) -> list[torch.Tensor]:
     def draw(extent: Extent) -> int:
-        return extent if isinstance(extent, int) else int(torch.randint(extent[0], extent[1] + 1, ()))
+        return (
+            extent if isinstance(extent, int) else int(torch.randint(extent[0], extent[1] + 1, ()))
+        )
 
     return [torch.rand([draw(extent) for extent in extents]) for _ in range(count)]
 
@@ -81,7 +83,16 @@ def main() -> None:
     batches = {name: random_parts(*workload) for name, workload in WORKLOADS.items()}
     print_table(
         "to_padded_tensor, float32",
-        ["parts", "npu", "copy_", "CPU", "generic on npu", "pad_sequence", "npu / copy_", "CPU / npu"],
+        [
+            "parts",
+            "npu",
+            "copy_",
+            "CPU",
+            "generic on npu",
+            "pad_sequence",
+            "npu / copy_",
+            "CPU / npu",
+        ],
         [compare(name, parts) for name, parts in batches.items()],
     )
     print_table(

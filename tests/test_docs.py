@@ -23,7 +23,9 @@ def run_snippets(page, folder):
         exec(compile(lines_before + snippet[1], str(page), "exec"), names)
 
 
-@pytest.mark.parametrize("name", [n for n, page in PAGES.items() if SNIPPET.search(page.read_text())])
+@pytest.mark.parametrize(
+    "name", [n for n, page in PAGES.items() if SNIPPET.search(page.read_text())]
+)
 def test_snippets_run(name, tmp_path):
     run_isolated(run_snippets, PAGES[name], tmp_path)
 
@@ -58,7 +60,9 @@ def test_the_end_to_end_check():
     result = json.loads(run_isolated(run_example, "check_to_padded_tensor.py"))
     assert result["target_api"] == "torch.nested.to_padded_tensor"
     assert [case["output_shape"] for case in result["cases"].values()] == [[3, 32, 32], [3, 5, 7]]
-    assert all(0 < c["pta_memory_bytes"] <= c["driver_memory_bytes"] for c in result["cases"].values())
+    assert all(
+        0 < c["pta_memory_bytes"] <= c["driver_memory_bytes"] for c in result["cases"].values()
+    )
 
 
 @pytest.mark.slow

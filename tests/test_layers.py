@@ -44,4 +44,6 @@ def test_installed_headers_include_no_private_one():
 
 def test_the_generator_runs_without_the_package():
     for path in (ROOT / "codegen").glob("*.py"):
-        assert not re.search(r"^\s*(from|import) (torch|torchnpu_sim)\b", path.read_text(), re.M), path
+        assert not re.search(r"^\s*(from|import) (torch|torchnpu_sim)\b", path.read_text(), re.M), (
+            path
+        )

@@ -1,5 +1,8 @@
 """A simulated Ascend `npu` device for PyTorch. Importing this package registers the device."""
 
+from importlib import import_module as _import_module
+from types import ModuleType as _ModuleType
+
 from . import _loader  # noqa: F401  # isort: skip  (it checks torch before the library loads)
 from . import _journal, _registration
 from ._assemble import assemble
@@ -27,5 +30,12 @@ __all__ = [
     "report",
     "sparse_fill_empty_rows",
 ]
+
+
+def __getattr__(name: str) -> _ModuleType:
+    if name in ("extension", "testing"):  # on first use: they are slow to import
+        return _import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 _registration.finish_autoload()  # last: the stand-in needs all of the above

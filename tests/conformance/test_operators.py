@@ -93,7 +93,9 @@ def test_out(case, some):
             out = tree_map_only(torch.Tensor, make, result)
             returned = case(*args, **kwargs, out=out)
             if returned is not None:
-                assert all(a is b for a, b in zip(tensors_in(returned), tensors_in(out), strict=True))
+                assert all(
+                    a is b for a, b in zip(tensors_in(returned), tensors_in(out), strict=True)
+                )
             outs.append(out)
         return outs
 

@@ -199,7 +199,9 @@ def fall_back():
 
 
 def test_a_fallback_gives_its_result_warns_once_and_is_counted():
-    warnings = re.findall(r"test_chip_rules.py:\d+: torchnpu_sim warning: (\S+)", run_isolated(fall_back))
+    warnings = re.findall(
+        r"test_chip_rules.py:\d+: torchnpu_sim warning: (\S+)", run_isolated(fall_back)
+    )
     assert warnings == ["aten::lgamma", "elsewhere::twice", "a"]
     assert run_isolated(fall_back, env={"TORCH_NPU_WARNING_DISABLE": "1"}) == ""
 

@@ -26,7 +26,9 @@ def test_kernels_copies_memory_and_a_row_per_stream(tmp_path):
         "aten::relu",
         "aten::copy_ (Memcpy DtoH)",
     ]
-    (mm,) = (e for e in profiler.events() if (e.name, e.device_type) == ("aten::mm", DeviceType.CPU))
+    (mm,) = (
+        e for e in profiler.events() if (e.name, e.device_type) == ("aten::mm", DeviceType.CPU)
+    )
     assert mm.cpu_children == []  # the CPU kernel behind it stays hidden
     assert mm.device_time_total > 0
     assert (mm.device_memory_usage, mm.cpu_memory_usage) == (64 * 64 * 4 + 512, 0)
@@ -46,4 +48,6 @@ def test_the_default_activities_include_the_device_each_time():
     for _ in range(2):
         with profile() as profiler:
             values.neg()
-        assert [e.name for e in profiler.events() if e.device_type != DeviceType.CPU] == ["aten::neg"]
+        assert [e.name for e in profiler.events() if e.device_type != DeviceType.CPU] == [
+            "aten::neg"
+        ]

@@ -102,7 +102,9 @@ def test_views_race_exactly_where_they_share_an_element():
 
     def random_slices():
         draws = torch.randint(0, 6, (3, 3), generator=generator).tolist()
-        return tuple(slice(start, start + length + 1, step % 3 + 1) for start, length, step in draws)
+        return tuple(
+            slice(start, start + length + 1, step % 3 + 1) for start, length, step in draws
+        )
 
     outcomes = set()
     for _ in range(300):
@@ -157,7 +159,9 @@ def test_reuse_of_a_block_that_another_stream_may_still_use():
 
     hand_over(torch.Tensor.record_stream)
     hand_over(lambda values, side: current_stream().wait_stream(side))
-    with pytest.raises(RuntimeError, match=r"(?s)was reused.*aten::sum.*aten::zeros.*record_stream"):
+    with pytest.raises(
+        RuntimeError, match=r"(?s)was reused.*aten::sum.*aten::zeros.*record_stream"
+    ):
         hand_over(lambda values, side: None)
     assert torch.zeros(1000, device="npu").sum().item() == 0
 

@@ -51,14 +51,18 @@ NESTED = {
     "masks": lambda x, put: x.masked_fill(x > 0, 7),
     "linear": lambda x, put: F.linear(x, put(torch.randn(6, 4)), put(torch.randn(6))),
     "layer_norm": lambda x, put: F.layer_norm(x, (4,), put(torch.randn(4)), put(torch.randn(4))),
-    "products": lambda x, put: x @ put(torch.nested.nested_tensor([torch.randn(4, 2)] * 3))
-    if x.layout == torch.strided
-    else x @ put(torch.randn(4, 2)),
+    "products": lambda x, put: (
+        x @ put(torch.nested.nested_tensor([torch.randn(4, 2)] * 3))
+        if x.layout == torch.strided
+        else x @ put(torch.randn(4, 2))
+    ),
     "views": lambda x, put: (x.transpose(1, 2).contiguous(), x.unsqueeze(-1), x[1], x.chunk(2, -1)),
     "sum": lambda x, put: x.sum(-1, keepdim=True),
     "cat": lambda x, put: torch.cat([x, x], -1),
     "cast": lambda x, put: x.half(),
-    "embedding": lambda x, put: F.embedding((ragged(put, x.layout, ()) > 0).long(), put(torch.randn(2, 3))),
+    "embedding": lambda x, put: F.embedding(
+        (ragged(put, x.layout, ()) > 0).long(), put(torch.randn(2, 3))
+    ),
 }
 
 
@@ -70,7 +74,9 @@ def test_nested_operators(name, layout):
 
 def test_every_nested_kernel_of_the_cpu_has_an_npu_kernel():
     has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
-    on_cpu = [op for op in torch._C._dispatch_get_all_op_names() if has_kernel(op, "NestedTensorCPU")]
+    on_cpu = [
+        op for op in torch._C._dispatch_get_all_op_names() if has_kernel(op, "NestedTensorCPU")
+    ]
     assert len(on_cpu) >= 100
     assert [op for op in on_cpu if not has_kernel(op, "NestedTensorPrivateUse1")] == []
 
@@ -118,7 +124,7 @@ SPARSE = {
     "in_place": lambda x, put: (x.clone().mul_(2).neg_(), x.clone().zero_(), x.clone().copy_(x)),
     "through_values": lambda x, put: (x, x.values().fill_(3)),
     "dense": lambda x, put: (x.to_dense(), x.sum(), put(torch.randn(4, 4)).sparse_mask(x)),
-    }
+}
 SPARSE_PRODUCTS = {
     "out": lambda x, put: torch.sin(x, out=torch.empty_like(x)),
     "add": lambda x, put: (x + x, put(torch.ones(4, 4)) + x, x.clone().add_(sparse(put, x.layout))),
@@ -145,7 +151,12 @@ def test_sparse_constructors_and_embedding_gradients():
     def run(put):
         indices, values = put(torch.tensor([[0, 1, 1]])), put(torch.randn(3))
         coo = torch.sparse_coo_tensor(indices, values, (4,), check_invariants=True).coalesce()
-        csr = torch.sparse_csr_tensor(put(torch.tensor([0, 1, 3])), put(torch.tensor([0, 0, 1])), values, check_invariants=True)
+        csr = torch.sparse_csr_tensor(
+            put(torch.tensor([0, 1, 3])),
+            put(torch.tensor([0, 0, 1])),
+            values,
+            check_invariants=True,
+        )
         table = put(nn.Embedding(5, 2, sparse=True))
         table(indices).sum().backward()
         assert "sparse_coo" in str(coo)

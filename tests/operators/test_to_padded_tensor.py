@@ -155,7 +155,9 @@ def test_jagged_operators_equal_the_cpu(lengths, max_length, with_features):
 
     kept = torch.tensor([i < max_length for n in lengths for i in range(n)], dtype=torch.bool)
     values[~kept] = 0
-    assert_bit_equal(torch.ops.aten._padded_dense_to_jagged_forward(padded, [offsets.npu()]), values)
+    assert_bit_equal(
+        torch.ops.aten._padded_dense_to_jagged_forward(padded, [offsets.npu()]), values
+    )
 
 
 @pytest.mark.parametrize("offsets", [[0, 9], [-1, 2], [3, 1], [0, 2**62]], ids=str)
@@ -177,7 +179,9 @@ def test_gradients_crop_each_slab(layout, output_size):
 
 
 def test_gradcheck_twice():
-    leaves = [p.to("npu", torch.float64).requires_grad_() for p in parts_of([(2, 1), (0, 3), (1, 2)])]
+    leaves = [
+        p.to("npu", torch.float64).requires_grad_() for p in parts_of([(2, 1), (0, 3), (1, 2)])
+    ]
 
     def padded(*parts):
         return pad(torch.nested.as_nested_tensor(list(parts)), 2.0, [4, 3, 3])

@@ -12,7 +12,9 @@ SANITIZERS = [pytest.param(s, marks=pytest.mark.slow) for s in ("address,undefin
 @pytest.mark.parametrize("sanitizer", [None, *SANITIZERS])
 def test_the_runtime_alone(sanitizer, tmp_path):
     sources = [Path(__file__).with_name("runtime_test.cpp"), *ROOT.glob("csrc/runtime/*.cpp")]
-    flags = [f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-O1", "-g"] if sanitizer else []
+    flags = (
+        [f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-O1", "-g"] if sanitizer else []
+    )
     compiler = [os.environ.get("CXX", "g++"), "-std=c++20", "-pthread", f"-I{ROOT / 'csrc'}"]
     subprocess.run([*compiler, *flags, *sources, "-o", tmp_path / "test"], check=True)
     result = subprocess.run([tmp_path / "test"], capture_output=True, text=True, timeout=600)
