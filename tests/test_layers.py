@@ -6,7 +6,7 @@ import pytest
 
 from support import ROOT
 
-RANKS = {"runtime": 0, "core": 1, "framework": 2, "aten": 3, "op_api": 3, "python": 4}
+RANKS = {"runtime": 0, "core": 1, "framework": 2, "aten": 3, "hccl": 3, "op_api": 3, "python": 4}
 
 
 def includes(folder):

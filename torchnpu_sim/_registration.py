@@ -7,7 +7,7 @@ from types import ModuleType
 
 import torch
 
-from . import _C, _fused, _npu, _torch_patches
+from . import _C, _fused, _hccl, _npu, _torch_patches
 
 
 def register() -> None:
@@ -21,6 +21,7 @@ def register() -> None:
     torch.nn.parameter.UninitializedTensorMixin._allowed_methods.append(torch.Tensor.npu)  # type: ignore[attr-defined]
     _torch_patches.apply()
     _fused.register()
+    _hccl.register()
     _C.locate_calls_outside(_library_folders())
 
 

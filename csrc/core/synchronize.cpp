@@ -1,5 +1,6 @@
 #include "core/synchronize.h"
 
+#include "core/background_work.h"
 #include "core/pending_copies.h"
 #include "runtime/driver.h"
 #include "runtime/findings.h"
@@ -33,6 +34,7 @@ void wait_for_device(int device) {
   if (auto* detector = Driver::race_detector()) {
     wait_for(detector->clock_of_device(device));
   }
+  BackgroundWork::finish_all(device);
 }
 
 void report_synchronization(std::string_view op, std::string_view reason) {

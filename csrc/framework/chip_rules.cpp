@@ -30,18 +30,18 @@ const runtime::Family& family() {
   return *settings().chip->family;
 }
 
+} // namespace
+
 bool rules_apply() {
   return family().limited && trust_depth == 0 && !runtime::SuspendRules::active();
 }
 
-[[noreturn]] void refuse(
-    std::string_view op, const std::string& cause, const std::string& accepted) {
+void refuse(std::string_view op, const std::string& cause, const std::string& accepted) {
   const std::string detail = c10::str(cause, " on ", settings().chip->name, ". ", accepted, ".");
   runtime::record_finding(FindingKind::Refusal, op, detail);
   TORCH_CHECK(false, op, ": ", detail, " Set TORCHNPU_SIM_CHIP=ideal to lift the chip's limits.");
 }
 
-/// As torch_npu's, these go to stderr and are not Python warnings, which a filter could raise.
 void warn_once(std::atomic<bool>& warned, const std::string& message) {
   if (!warned.exchange(true) && settings().warn) {
     std::cerr << runtime::current_call_site().str() + ": torchnpu_sim warning: " + message + "\n";
@@ -56,6 +56,8 @@ std::string names_of(facts::DtypeSet dtypes) {
   }
   return names;
 }
+
+namespace {
 
 void check_limits(std::string_view op, const Operands& operands) {
   if (operands.max_rank > kMaxKernelRank) {

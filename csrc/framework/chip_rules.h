@@ -56,6 +56,15 @@ class TrustParts {
   ~TrustParts();
 };
 
+// For rules that live elsewhere.
+bool rules_apply();
+/// Records the refusal and throws it, with the chip's name and the way to the ideal chip.
+[[noreturn]] void refuse(
+    std::string_view op, const std::string& cause, const std::string& accepted);
+/// As torch_npu's, these go to stderr and are not Python warnings, which a filter could raise.
+void warn_once(std::atomic<bool>& warned, const std::string& message);
+std::string names_of(facts::DtypeSet dtypes);
+
 /// The table's word on an ATen overload.
 std::optional<facts::Status> status_of(const c10::OperatorName& name);
 

@@ -152,8 +152,9 @@ OperatorPlan::Call OperatorPlan::inspect(c10::ArrayRef<c10::IValue> values) cons
       call.operands.dtypes |= facts::bit(value.toScalarType());
     } else if (argument.kind == Kind::MemoryFormat) {
       // torch's own code asks for the format that a tensor suggests, where the user named none.
-      if (!values[0].isTensor() ||
-          values[0].toTensor().suggest_memory_format() != value.toMemoryFormat()) {
+      const bool is_dense =
+          values[0].isTensor() && values[0].toTensor().key_set().has(c10::DispatchKey::Dense);
+      if (!is_dense || values[0].toTensor().suggest_memory_format() != value.toMemoryFormat()) {
         call.memory_format = value.toMemoryFormat();
       }
     } else if (argument.kind == Kind::PinMemory && is_factory && value.toBool()) {

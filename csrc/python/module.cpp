@@ -82,6 +82,7 @@ PYBIND11_MODULE(_C, module) {
   register_autocast();
   bind_chips(module);
   bind_driver(module);
+  bind_hccl(module);
   bind_memory(module);
   bind_rules(module);
   bind_tensor_lists(module);

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <c10/core/StreamGuard.h>
+#include <c10/util/FunctionRef.h>
+
+#include <memory>
+#include <vector>
+
+#include "core/background_work.h"
+#include "framework/kernel_run.h"
+#include "hccl/threads.h"
+
+namespace torchnpu_sim::hccl {
+
+using Tensors = std::vector<at::Tensor>;
+
+/// A call that has been started.
+struct Started {
+  int device;
+  std::shared_ptr<BackgroundWork> work;
+  runtime::Clock clock; // what a wait for it waits for
+  Tensors results;
+};
+
+/// One collective, send or receive: a kernel on the collective stream, which waits for the current
+/// stream first. Its accessors check an operand, and give its elements as a flat CPU tensor for the
+/// task to use. That is the device's own memory, unless the operand is not contiguous.
+class Call {
+ public:
+  /// A chip gathers the members of some lists into a buffer, so they may have any strides.
+  enum class Strides : std::uint8_t { Contiguous, Any };
+
+  /// `name` must live for ever.
+  Call(const char* name, c10::Device device);
+
+  const char* name() const { return run_.name(); }
+  int device() const { return run_.stream().device; }
+
+  at::Tensor read(const at::Tensor& tensor, Strides strides = Strides::Contiguous);
+  at::Tensor write(const at::Tensor& tensor, Strides strides = Strides::Contiguous);
+  at::Tensor update(const at::Tensor& tensor);
+  Tensors read(const Tensors& tensors, Strides strides);
+  Tensors write(const Tensors& tensors, Strides strides);
+
+  /// Replaces the work's results, which are the tensors that it writes.
+  void set_result(const at::Tensor& tensor) { results_ = {tensor}; }
+
+  /// Reports the accesses to the sanitizer, then hands the task that `make_task` gives to `runner`.
+  /// Until then the call has had no effect, so it may be given up for bad input.
+  Started start(
+      c10::function_ref<Task()> make_task,
+      c10::function_ref<std::shared_future<void>(Task)> runner);
+
+ private:
+  struct Operand {
+    at::Tensor alias;
+    at::Tensor flat;
+    bool read;
+    bool written;
+  };
+
+  at::Tensor add(const at::Tensor& tensor, Strides strides, bool read, bool written);
+  void check(const at::Tensor& tensor, Strides strides) const;
+
+  c10::StreamGuard on_collective_stream_;
+  KernelRun run_;
+  Tensors results_;
+  Tensors tensors_;
+  std::vector<Operand> operands_; // one for each of `tensors_`
+};
+
+} // namespace torchnpu_sim::hccl

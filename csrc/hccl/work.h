@@ -1,0 +1,124 @@
+#pragma once
+
+#include <algorithm>
+#include <torch/csrc/distributed/c10d/Work.hpp>
+#include <utility>
+
+#include "core/device.h"
+#include "core/synchronize.h"
+#include "hccl/call.h"
+
+namespace torchnpu_sim::hccl {
+
+/// The handle of one call, or of a coalesced batch.
+///
+/// On a chip, a wait only makes the current stream wait, and that is all the sanitizer is told.
+/// Here it also blocks the host, because the next kernel will run at once.
+class Work final : public c10d::Work {
+ public:
+  Work(int rank, c10d::OpType type) : c10d::Work(rank, type) {}
+
+  void add(Started call) { calls_.push_back(std::move(call)); }
+  void set_source(std::shared_ptr<std::atomic<int>> source) { source_ = std::move(source); }
+
+  bool wait(std::chrono::milliseconds timeout = kNoTimeout) override {
+    const auto deadline = std::chrono::steady_clock::now() + timeout;
+    for (const Started& call : calls_) {
+      TORCH_CHECK_WITH(
+          DistBackendError,
+          timeout <= kNoTimeout ||
+              call.work->done().wait_until(deadline) == std::future_status::ready,
+          c10::str("hccl: the work did not finish within ", timeout.count(), " ms."));
+    }
+    finish();
+    for (const Started& call : calls_) {
+      stream_wait(runtime::selection.stream(call.device), call.clock);
+      if (opType_ == c10d::OpType::BARRIER) {
+        end_barrier(call.device);
+      }
+    }
+    if (const std::exception_ptr failure = exception()) {
+      std::rethrow_exception(failure);
+    }
+    return true;
+  }
+
+  void synchronize() override { wait(); }
+  void blockCurrentStream() override { wait(); }
+
+  /// As with an event, a query that finds the work finished tells the host as much as a wait.
+  bool isCompleted() override {
+    if (!std::ranges::all_of(calls_, [](const Started& call) { return call.work->is_over(); })) {
+      return false;
+    }
+    for (const Started& call : calls_) {
+      wait_for(call.clock);
+    }
+    return true;
+  }
+
+  bool isSuccess() const override { return !exception(); }
+
+  std::exception_ptr exception() const override {
+    for (const Started& call : calls_) {
+      if (std::exception_ptr failure = call.work->failure()) {
+        return failure;
+      }
+    }
+    return nullptr;
+  }
+
+  int sourceRank() const override { return source_ ? source_->load() : c10d::Work::sourceRank(); }
+
+  Tensors result() override {
+    Tensors results;
+    for (const Started& call : calls_) {
+      results.insert(results.end(), call.results.begin(), call.results.end());
+    }
+    return results;
+  }
+
+  /// A chip's future is complete from the start, and makes its users wait for the collective
+  /// stream. So is this one, at the price of blocking here: callbacks then run on the caller's
+  /// thread, and the collectives that they start come in the same order on every rank.
+  c10::intrusive_ptr<c10::ivalue::Future> getFuture() override {
+    finish();
+    std::vector<c10::Device> devices;
+    std::vector<c10::Stream> streams;
+    for (const Started& call : calls_) {
+      if (std::ranges::find(devices, npu(call.device)) == devices.end()) {
+        devices.push_back(npu(call.device));
+        streams.push_back(to_c10({call.device, runtime::kCollectiveStream}));
+      }
+    }
+    auto future = c10::make_intrusive<c10::ivalue::Future>(c10::ListType::ofTensors(), devices);
+    if (const std::exception_ptr failure = exception()) {
+      future->setError(failure);
+    } else {
+      const c10::MultiStreamGuard on_collective_streams(streams);
+      future->markCompleted(result());
+    }
+    return future;
+  }
+
+ private:
+  /// torch_npu's barrier synchronises the device. Only the sanitizer is told so: really waiting
+  /// for a receive that is still open could hang.
+  static void end_barrier(int device) {
+    if (auto* detector = runtime::Driver::race_detector()) {
+      wait_for(detector->clock_of_device(device));
+    }
+    report_synchronization("hccl::barrier", "a barrier makes the host wait");
+  }
+
+  void finish() {
+    for (const Started& call : calls_) {
+      call.work->finish();
+    }
+  }
+
+  std::vector<Started> calls_;
+  std::shared_ptr<std::atomic<int>> source_;
+};
+
+} // namespace torchnpu_sim::hccl
