@@ -21,7 +21,8 @@ struct RaggedLayout {
 /// The element that `value` becomes in `dtype`, by torch's rules. Throws if it overflows.
 at::Tensor padding_element(double value, at::ScalarType dtype);
 
-/// Writes each byte of `padded` once. `element` may be undefined if the parts fill the batch.
+/// Writes each byte of `padded` once, but for the overlapping stores that end a run, as in memcpy.
+/// `element` may be undefined if the parts fill the batch.
 void pad(
     const RaggedLayout& layout,
     const std::byte* parts,

@@ -2,9 +2,11 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <set>
 #include <stdexcept>
 #include <string>
 
@@ -12,30 +14,47 @@ namespace torchnpu_sim::runtime {
 namespace {
 
 // Note [Spare mappings]
-// Faulting in fresh pages costs several times more than filling them. malloc recycles small
-// buffers but gives large ones back to the system, so we map those ourselves and keep them.
+// Faulting in fresh pages costs several times more than filling them, and malloc gives large
+// buffers back to the system. So we map those ourselves and keep them, to split and merge.
 // A request that no spare fits first unmaps as many spare bytes as it asks for: spares therefore
 // never lift the footprint above the peak of the live mappings.
-constexpr std::size_t kSmallestMapping = std::size_t{16} << 20;
+constexpr std::size_t kSmallestMapping = std::size_t{1} << 20;
+constexpr std::size_t kMappingStep = std::size_t{64} << 10; // a multiple of every page size
 constexpr std::size_t kMostSpareBytes = std::size_t{1} << 30;
 
 class SpareMappings {
  public:
-  /// A spare of exactly `nbytes`, or null.
-  void* take(std::size_t nbytes) {
+  /// The start of the smallest spare that has `nbytes`, or null.
+  std::byte* take(std::size_t nbytes) {
     const std::scoped_lock lock(mutex_);
-    if (auto spare = spares_.extract(nbytes)) {
-      total_ -= nbytes;
-      return spare.mapped();
+    const auto fit = by_size_.lower_bound({nbytes, nullptr});
+    if (fit == by_size_.end()) {
+      shrink_to(total_ > nbytes ? total_ - nbytes : 0);
+      return nullptr;
     }
-    shrink_to(total_ > nbytes ? total_ - nbytes : 0);
-    return nullptr;
+    const auto [size, data] = *fit;
+    remove(data);
+    if (size > nbytes) {
+      add(data + nbytes, size - nbytes);
+    }
+    return data;
   }
 
-  void give(void* data, std::size_t nbytes) {
+  void give(std::byte* data, std::size_t nbytes) {
+    if (nbytes > kMostSpareBytes) {
+      munmap(data, nbytes);
+      return;
+    }
     const std::scoped_lock lock(mutex_);
-    spares_.emplace(nbytes, data);
-    total_ += nbytes;
+    if (by_address_.contains(data + nbytes)) {
+      nbytes += remove(data + nbytes);
+    }
+    if (auto before = by_address_.lower_bound(data);
+        before != by_address_.begin() && (--before, before->first + before->second == data)) {
+      data = before->first;
+      nbytes += remove(data);
+    }
+    add(data, nbytes);
     shrink_to(kMostSpareBytes);
   }
 
@@ -45,16 +64,35 @@ class SpareMappings {
   }
 
  private:
+  void add(std::byte* data, std::size_t nbytes) {
+    by_address_.emplace(data, nbytes);
+    by_size_.emplace(nbytes, data);
+    total_ += nbytes;
+  }
+
+  std::size_t remove(std::byte* data) {
+    const std::size_t nbytes = by_address_.extract(data).mapped();
+    by_size_.erase({nbytes, data});
+    total_ -= nbytes;
+    return nbytes;
+  }
+
+  /// Unmaps the smallest spares first, and of the last one only what it must.
   void shrink_to(std::size_t limit) {
     while (total_ > limit) {
-      const auto largest = spares_.extract(std::prev(spares_.end()));
-      munmap(largest.mapped(), largest.key());
-      total_ -= largest.key();
+      const auto [size, data] = *by_size_.begin();
+      const std::size_t kept = size - std::min(size, total_ - limit);
+      remove(data);
+      munmap(data + kept, size - kept);
+      if (kept > 0) {
+        add(data, kept);
+      }
     }
   }
 
   std::mutex mutex_;
-  std::multimap<std::size_t, void*> spares_;
+  std::map<std::byte*, std::size_t> by_address_;
+  std::set<std::pair<std::size_t, std::byte*>> by_size_;
   std::size_t total_ = 0;
 };
 
@@ -79,9 +117,7 @@ HostBytes HostBytes::allocate(std::size_t nbytes) {
     }
     return {data, &std::free};
   }
-  // Coarse sizes let nearly equal requests share a spare.
-  constexpr std::size_t kStep = std::size_t{2} << 20;
-  const std::size_t size = (nbytes + kStep - 1) / kStep * kStep;
+  const std::size_t size = (nbytes + kMappingStep - 1) / kMappingStep * kMappingStep;
   void* data = spares().take(size);
   if (data == nullptr) {
     data = mmap(
@@ -103,7 +139,7 @@ void HostBytes::release() noexcept {
   if (deleter_ != nullptr) {
     deleter_(data_);
   } else {
-    spares().give(data_, mapped_bytes_);
+    spares().give(data(), mapped_bytes_);
   }
 }
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from support import assert_bit_equal, isolated
 from torchnpu_sim import _C
+from torchnpu_sim.testing import assert_parity
 
 DTYPES = [
     *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
@@ -50,8 +51,8 @@ def generic(nested, padding, output_size=None):
 @pytest.mark.parametrize("case", RFC_CASES)
 def test_rfc_cases(case):
     shapes, dtype, padding, output_size = RFC_CASES[case]
-    on_npu, on_cpu = twins(parts_of(shapes, dtype))
-    assert_bit_equal(pad(on_npu, padding, output_size), pad(on_cpu, padding, output_size))
+    nested = torch.nested.nested_tensor(parts_of(shapes, dtype))
+    assert_parity(pad, nested, padding, output_size, rtol=0, atol=0)
 
 
 @st.composite
@@ -90,6 +91,16 @@ def test_batches_that_threads_share(inner, padding):
     shapes = [(n, *(size - i % 2 for size in inner)) for i, n in enumerate(lengths)]
     on_npu, on_cpu = twins([torch.randn(shape) for shape in shapes])
     assert_bit_equal(pad(on_npu, padding), pad(on_cpu, padding))
+
+
+@given(
+    st.lists(st.integers(0, 70), min_size=1, max_size=9).filter(any),
+    st.sampled_from([torch.uint8, torch.float16, torch.float32, torch.complex128]),
+)
+def test_short_slabs_of_every_length(lengths, dtype):
+    on_npu, on_cpu = twins(parts_of([(n,) for n in lengths], dtype))
+    size = [len(lengths) + 1, max(lengths)]
+    assert_bit_equal(pad(on_npu, 3.0, size), pad(on_cpu, 3.0, size))
 
 
 @pytest.mark.parametrize(

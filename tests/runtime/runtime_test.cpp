@@ -120,6 +120,23 @@ void random_use_keeps_the_books() {
   EXPECT(allocator.stats().num_ooms > 0);
 }
 
+void large_host_buffers_never_share_bytes() {
+  std::mt19937 random(3);
+  std::vector<std::pair<HostBytes, std::size_t>> slots(16);
+  for (int step = 0; step < 2000; ++step) {
+    const std::size_t index = random() % slots.size();
+    auto& [bytes, size] = slots[index];
+    for (std::size_t at = 0; at < size; at += kMiB / 16) {
+      EXPECT(bytes.data()[at] == std::byte(index));
+    }
+    size = kMiB + random() % (8 * kMiB);
+    bytes = HostBytes::allocate(size);
+    for (std::size_t at = 0; at < size; at += kMiB / 16) {
+      bytes.data()[at] = std::byte(index);
+    }
+  }
+}
+
 void threads_share_two_devices() {
   CachingAllocator first({.device = 0, .capacity = 1024 * kMiB});
   CachingAllocator second({.device = 1, .capacity = 1024 * kMiB});
@@ -206,6 +223,7 @@ int main() {
   best_fit_splitting_and_merging();
   translation_checks_bounds();
   random_use_keeps_the_books();
+  large_host_buffers_never_share_bytes();
   threads_share_two_devices();
   regions_agree_with_sets_of_bytes();
   waits_order_accesses();
