@@ -119,10 +119,12 @@ def extension() -> Extension:
         define_macros=[("USE_KINETO", None)],
         extra_compile_args=[
             "-std=c++20",
-            "-O3",
+            "-O2",
             "-g0",
             "-fopenmp",  # at::parallel_for is serial without it
             "-fvisibility=hidden",
+            "-fvisibility-inlines-hidden",  # these two make a small operator's many calls direct
+            "-fno-plt",
             "-Wall",
             "-Wextra",
             *(["-Werror"] if os.environ.get("TORCHNPU_SIM_WERROR") == "1" else []),

@@ -34,8 +34,11 @@ DispatchKeySet keys_on(c10::Device device, const at::Tensor& like) {
 }
 
 void copy_geometry(const at::Tensor& from, const at::Tensor& to) {
-  to.unsafeGetTensorImpl()->set_sizes_and_strides(
-      from.sizes(), from.strides(), from.storage_offset());
+  if (from.sizes() != to.sizes() || from.strides() != to.strides() ||
+      from.storage_offset() != to.storage_offset()) {
+    to.unsafeGetTensorImpl()->set_sizes_and_strides(
+        from.sizes(), from.strides(), from.storage_offset());
+  }
 }
 
 at::Tensor dense_over(c10::Storage storage, const at::Tensor& like) {
@@ -308,10 +311,7 @@ void Aliases::write_back(const at::Tensor& tensor) {
   if (!storage.is_alias_of(tensor.storage())) {
     tensor.unsafeGetTensorImpl()->set_storage_keep_dtype(std::move(storage));
   }
-  if (alias.sizes() != tensor.sizes() || alias.strides() != tensor.strides() ||
-      alias.storage_offset() != tensor.storage_offset()) {
-    copy_geometry(alias, tensor);
-  }
+  copy_geometry(alias, tensor);
   tensor._set_conj(alias.is_conj());
   tensor._set_neg(alias.is_neg());
 }

@@ -193,12 +193,6 @@ void check_supported(std::string_view name) {
   }
 }
 
-void refuse_if_limited(std::string_view op, const std::string& cause, const std::string& accepted) {
-  if (rules_apply()) {
-    refuse(op, cause, accepted);
-  }
-}
-
 c10::ScalarType demoted(c10::ScalarType dtype) {
   if (dtype != at::kDouble || !rules_apply()) {
     return dtype;

@@ -74,8 +74,6 @@ bool allows_channels_last();
 void check_memory_format(std::string_view op, std::optional<c10::MemoryFormat> format);
 /// Refuses a feature that yaml/operator_support.yaml does not list for the chip's family.
 void check_supported(std::string_view name);
-/// Refuses a call that passes a limit of the operator's own, unless no rules apply.
-void refuse_if_limited(std::string_view op, const std::string& cause, const std::string& accepted);
 /// The dtype that a cast gives which names `dtype` but neither a device nor a layout.
 c10::ScalarType demoted(c10::ScalarType dtype);
 

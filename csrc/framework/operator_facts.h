@@ -14,7 +14,7 @@ namespace torchnpu_sim::facts {
 using DtypeSet = std::uint64_t;
 
 constexpr DtypeSet bit(c10::ScalarType dtype) {
-  return DtypeSet{1} << static_cast<int>(dtype);
+  return DtypeSet{1} << static_cast<unsigned char>(dtype);
 }
 
 inline constexpr DtypeSet kAnyDtype = ~DtypeSet{0};

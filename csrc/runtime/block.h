@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include "runtime/host_bytes.h"
@@ -20,14 +21,20 @@ namespace torchnpu_sim::runtime {
 using Address = std::uintptr_t;
 
 class CachingAllocator;
+struct Block;
 struct Segment;
+
+/// Keyed by {small, stream, size, segment serial, address}, so that the best fit for a request is
+/// the first entry at or after {small, stream, size}.
+using FreeBlocks = std::map<std::tuple<bool, int, std::size_t, std::uint64_t, Address>, Block*>;
 
 /// A range of a segment, either free or handed out.
 struct Block {
   Segment* segment = nullptr;
   Address address = 0;
-  std::size_t size = 0;      // padded and rounded
-  std::size_t requested = 0; // 0 while the block is free
+  std::size_t size = 0;            // padded and rounded
+  std::size_t requested = 0;       // 0 while the block is free
+  FreeBlocks::iterator free_entry; // while it is free
   std::atomic<int> references = 0;
   HostBytes bytes;
   std::shared_ptr<void> context; // who allocated it, while history is recorded

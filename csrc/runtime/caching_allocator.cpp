@@ -71,7 +71,7 @@ BlockRef CachingAllocator::allocate(
     const std::size_t size = rounded(nbytes);
     if (const auto fit = best_fit(size, stream); fit != free_blocks_.end()) {
       block = fit->second;
-      remove_free(fit);
+      remove_free(*block);
     } else if (block = new_segment(size, stream); block == nullptr) {
       ++stats_.num_alloc_retries;
       release_unused_segments();
@@ -111,15 +111,15 @@ void CachingAllocator::free(Block& block) noexcept {
   auto& blocks = block.segment->blocks;
   auto merged = blocks.find(block.address);
   if (const auto next = std::next(merged); next != blocks.end() && next->second.requested == 0) {
-    remove_free(free_blocks_.find(free_key(next->second)));
+    remove_free(next->second);
     merged->second.size += next->second.size;
-    blocks.erase(next);
+    spare_block_ = blocks.extract(next);
   }
   if (merged != blocks.begin() && std::prev(merged)->second.requested == 0) {
     const auto previous = std::prev(merged);
-    remove_free(free_blocks_.find(free_key(previous->second)));
+    remove_free(previous->second);
     previous->second.size += merged->second.size;
-    blocks.erase(merged);
+    spare_block_ = blocks.extract(merged);
     merged = previous;
   }
   add_free(merged->second);
@@ -224,8 +224,7 @@ std::size_t CachingAllocator::rounded(std::size_t nbytes) const {
   return round_up(std::min(nbytes, kOneExbibyte) + options_.padding, kGranule);
 }
 
-CachingAllocator::FreeBlocks::const_iterator CachingAllocator::best_fit(
-    std::size_t size, int stream) const {
+FreeBlocks::const_iterator CachingAllocator::best_fit(std::size_t size, int stream) const {
   const bool small = size <= kLargestSmall;
   const auto fit = free_blocks_.lower_bound({small, stream, size, 0, 0});
   if (fit == free_blocks_.end() || std::get<0>(fit->first) != small ||
@@ -277,7 +276,12 @@ void CachingAllocator::split(Block& block, std::size_t size) {
                               ? remaining >= kGranule
                               : remaining > kLargestSmall && size < options_.max_split_size;
   if (worthwhile) {
-    Block& rest = block.segment->blocks[block.address + size];
+    auto& blocks = block.segment->blocks;
+    if (!spare_block_.empty()) {
+      spare_block_.key() = block.address + size;
+    }
+    Block& rest = spare_block_.empty() ? blocks[block.address + size]
+                                       : blocks.insert(std::move(spare_block_)).position->second;
     rest.segment = block.segment;
     rest.address = block.address + size;
     rest.size = remaining;
@@ -287,16 +291,21 @@ void CachingAllocator::split(Block& block, std::size_t size) {
 }
 
 void CachingAllocator::add_free(Block& block) {
-  free_blocks_.emplace(free_key(block), &block);
+  if (spare_entry_.empty()) {
+    block.free_entry = free_blocks_.emplace(free_key(block), &block).first;
+  } else {
+    spare_entry_.key() = free_key(block);
+    spare_entry_.mapped() = &block;
+    block.free_entry = free_blocks_.insert(std::move(spare_entry_)).position;
+  }
   if (is_split(block)) {
     stats_.inactive_split.add(*block.segment, +1);
     stats_.inactive_split_bytes.add(*block.segment, signed_size(block.size, +1));
   }
 }
 
-void CachingAllocator::remove_free(FreeBlocks::const_iterator entry) {
-  const Block& block = *entry->second;
-  free_blocks_.erase(entry);
+void CachingAllocator::remove_free(const Block& block) {
+  spare_entry_ = free_blocks_.extract(block.free_entry);
   if (is_split(block)) {
     stats_.inactive_split.add(*block.segment, -1);
     stats_.inactive_split_bytes.add(*block.segment, signed_size(block.size, -1));

@@ -4,7 +4,6 @@
 #include <map>
 #include <mutex>
 #include <stdexcept>
-#include <tuple>
 #include <vector>
 
 #include "runtime/block.h"
@@ -62,10 +61,6 @@ class CachingAllocator {
  private:
   friend class BlockRef;
 
-  /// Orders free blocks so that the best fit is the first at or after {small, stream, size}.
-  using FreeKey = std::tuple<bool, int, std::size_t, std::uint64_t, Address>;
-  using FreeBlocks = std::map<FreeKey, Block*>;
-
   void free(Block& block) noexcept;
 
   // The rest need the lock.
@@ -74,7 +69,7 @@ class CachingAllocator {
   Block* new_segment(std::size_t size, int stream);
   void split(Block& block, std::size_t size);
   void add_free(Block& block);
-  void remove_free(FreeBlocks::const_iterator entry);
+  void remove_free(const Block& block);
   void count_allocation(const Block& block, int sign);
   void count_segment(const Segment& segment, int sign);
   void release_unused_segments();
@@ -91,6 +86,9 @@ class CachingAllocator {
   std::size_t allowed_;
   std::map<Address, Segment> segments_;
   FreeBlocks free_blocks_;
+  // The last node that each map gave up, so that a split and a merge need no malloc.
+  FreeBlocks::node_type spare_entry_;
+  std::map<Address, Block>::node_type spare_block_;
   std::uint64_t next_serial_ = 0;
   MemoryStats stats_;
   std::size_t max_events_ = 0;

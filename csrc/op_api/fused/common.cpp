@@ -29,10 +29,11 @@ bool is_family(std::string_view name) {
 void Checks::floating(const char* name, const at::Tensor& tensor) const {
   require(tensor.defined(), name, " must be a tensor, but got None");
   const at::ScalarType dtype = tensor.scalar_type();
-  if (dtype == at::kDouble) {
-    torchnpu_sim::refuse_if_limited(
+  if (dtype == at::kDouble && torchnpu_sim::rules_apply()) {
+    torchnpu_sim::refuse(
         op, "float64 is not supported", "Accepted dtypes: float16, bfloat16, float32");
-  } else if (dtype != at::kHalf && dtype != at::kBFloat16 && dtype != at::kFloat) {
+  }
+  if (dtype != at::kDouble && dtype != at::kHalf && dtype != at::kBFloat16 && dtype != at::kFloat) {
     fail(c10::str(name, " must be float16, bfloat16 or float32, but got ", dtype));
   }
 }
@@ -54,9 +55,8 @@ void Checks::same_dtype(const char* name, const at::Tensor& tensor, const at::Te
 }
 
 void Checks::chip_limit(bool within, const char* what, const char* accepted) const {
-  if (!within && (is_family("A2") || is_family("A3"))) {
-    torchnpu_sim::refuse_if_limited(
-        op, c10::str(what, " is not supported"), c10::str("Accepted: ", accepted));
+  if (!within && (is_family("A2") || is_family("A3")) && torchnpu_sim::rules_apply()) {
+    torchnpu_sim::refuse(op, c10::str(what, " is not supported"), c10::str("Accepted: ", accepted));
   }
 }
 
