@@ -7,6 +7,8 @@ FUZZ_SECONDS ?= 60
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 CXX_FILES = $(shell find csrc tests examples benchmarks -name '*.cpp' -o -name '*.h')
+# ATen includes omp.h, which the clang-tidy wheel lacks.
+TIDY_OPENMP = --extra-arg=-fno-openmp
 
 .PHONY: build demo test test-slow conformance test-runtime fuzz bench lint format clean
 
@@ -57,7 +59,7 @@ lint: build $(VENV)/.with-test $(VENV)/.with-lint
 	mypy
 	clang-format --dry-run --Werror $(CXX_FILES)
 	ninja -C build/temp -t compdb > build/compile_commands.json
-	find csrc -name '*.cpp' | xargs -n 1 -P $$(nproc) clang-tidy --quiet -p build
+	find csrc -name '*.cpp' | xargs -n 1 -P $$(nproc) clang-tidy --quiet -p build $(TIDY_OPENMP)
 
 format: $(VENV)/.with-lint
 	ruff check --fix

@@ -25,7 +25,8 @@ constexpr DispatchKeySet kLazyKeys(
 DispatchKeySet keys_on(c10::Device device, const at::Tensor& like) {
   DispatchKeySet keys(device.is_cpu() ? DispatchKey::CPU : DispatchKey::PrivateUse1);
   if (like.is_nested()) {
-    keys = keys.remove(DispatchKey::Dense).add(DispatchKey::NestedTensor);
+    keys = keys.remove(DispatchKey::Dense) |
+           DispatchKeySet({DispatchKey::NestedTensor, DispatchKey::AutogradNestedTensor});
   } else if (like.layout() != at::kStrided) {
     keys = keys.remove(DispatchKey::Dense)
                .add(like.is_sparse() ? DispatchKey::Sparse : DispatchKey::SparseCsr);

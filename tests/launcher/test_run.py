@@ -229,6 +229,30 @@ def test_other_launchers_run_under_it(command, processes, tmp_path):
 
 
 @pytest.mark.slow
+def test_accelerate_launch_trains_on_two_devices_over_hccl(tmp_path):
+    code = """
+        import accelerate, torch
+
+        accelerator = accelerate.Accelerator()
+        assert (accelerator.distributed_type, torch.distributed.get_backend()) == ("MULTI_NPU", "hccl")
+        assert accelerator.device == torch.device("npu", accelerator.process_index)
+        model = accelerator.prepare(torch.nn.Linear(1, 1, bias=False))
+        x = torch.full((1, 1), 1.0 + accelerator.process_index, device=accelerator.device)
+        accelerator.backward(model(x).sum())
+        assert model.module.weight.grad.item() == 1.5  # the mean of both ranks' inputs
+        accelerator.end_training()
+    """
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        where = f"--main_process_ip 127.0.0.1 --main_process_port {server.getsockname()[1]}"
+    command = f"-m accelerate.commands.launch --multi_gpu --num_processes 2 {where}".split()
+    script = write_script(tmp_path, code)
+    launcher = [*LAUNCHER[1:], sys.executable]
+    result = run_python(*launcher, *command, script, cwd=tmp_path, env={"GLOO_SOCKET_IFNAME": "lo"})
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "2 processes" in result.stderr
+
+
+@pytest.mark.slow
 def test_an_installed_torch_npu_is_named_and_can_be_hidden(tmp_path):
     (tmp_path / "torch_npu.py").write_text(
         "def load():\n import torch\n torch.utils.rename_privateuse1_backend('npu')\n"
