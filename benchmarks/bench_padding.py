@@ -1,4 +1,4 @@
-"""to_padded_tensor against torch's CPU kernel, the generic kernel, pad_sequence and a plain copy."""
+"""to_padded_tensor against torch's CPU kernel, the generic kernel, pad_sequence and copy_."""
 
 import functools
 import warnings

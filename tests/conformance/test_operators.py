@@ -113,7 +113,7 @@ def test_in_place(case, some):
 
 
 def test_views(case, some):
-    """A result shares memory with an input exactly where it does on the CPU, and in the same way."""
+    """A result shares memory with an input exactly where and how it does on the CPU."""
 
     def storage_of(tensor):
         return tensor.untyped_storage()._cdata if tensor.layout == torch.strided else None

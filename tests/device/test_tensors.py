@@ -150,7 +150,7 @@ def test_what_the_device_lacks_is_a_clear_error():
         torch._cudnn_ctc_loss(values, values, [1], [1], 0, True, True)
     with pytest.raises(TypeError, match="npu"):
         values.numpy()
-    with pytest.raises(RuntimeError, match="pinned|same device"):
+    with pytest.raises(RuntimeError, match=r"pinned|same device"):
         torch.zeros(2, device="npu", pin_memory=True)
 
 

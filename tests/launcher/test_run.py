@@ -234,7 +234,8 @@ def test_accelerate_launch_trains_on_two_devices_over_hccl(tmp_path):
         import accelerate, torch
 
         accelerator = accelerate.Accelerator()
-        assert (accelerator.distributed_type, torch.distributed.get_backend()) == ("MULTI_NPU", "hccl")
+        assert accelerator.distributed_type == "MULTI_NPU"
+        assert torch.distributed.get_backend() == "hccl"
         assert accelerator.device == torch.device("npu", accelerator.process_index)
         model = accelerator.prepare(torch.nn.Linear(1, 1, bias=False))
         x = torch.full((1, 1), 1.0 + accelerator.process_index, device=accelerator.device)

@@ -290,7 +290,7 @@ def test_a_strided_nested_tensor_cannot_enter_a_graph():
 
     on_npu, on_cpu = twins(parts_of(RAGGED))
     like = torch.empty(4)
-    with pytest.raises(torch._dynamo.exc.Unsupported, match="(?i)strided"):
+    with pytest.raises(torch._dynamo.exc.Unsupported, match=r"(?i)strided"):
         torch.compile(padded, backend="aot_eager", dynamic=True, fullgraph=True)(on_npu, like)
     eager_again = torch.compile(padded, backend="aot_eager", dynamic=True)
     assert_bit_equal(eager_again(on_npu, like), padded(on_cpu, like))

@@ -55,7 +55,7 @@ def memory_stats(device: Device = None) -> dict[str, int]:
     """torch_npu's 123 statistics, or none before the devices have started."""
 
     def flatten(prefix: str, tree: dict[str, Any]) -> dict[str, int]:
-        flat = {}
+        flat: dict[str, int] = {}
         for key, value in sorted(tree.items()):
             is_leaf = not isinstance(value, dict)
             flat |= {prefix + key: value} if is_leaf else flatten(f"{prefix}{key}.", value)
