@@ -1,6 +1,7 @@
 #include "aten/aliased_operators.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
 
 #include <algorithm>
@@ -61,6 +62,15 @@ constexpr auto kPlumbing = std::to_array<std::string_view>({
     "aten::sparse_resize_and_clear_",
 });
 
+// Composites that read their operands' memory themselves, as the fbgemm ones do too.
+constexpr auto kCpuOnlyComposites = std::to_array<std::string_view>({
+    "aten::_reshape_from_tensor",
+    "aten::_rowwise_prune",
+    "aten::_saturate_weight_to_fp16",
+    "aten::choose_qparams_optimized",
+    "aten::mode.values",
+});
+
 bool is_plumbing(const c10::OperatorHandle& op, Route route) {
   const auto is_view_of = [](const c10::Argument& argument) {
     return argument.alias_info() != nullptr && !argument.alias_info()->isWrite();
@@ -76,40 +86,82 @@ bool has_explicit_composite(const c10::OperatorHandle& op) {
          op.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutogradNonFunctional);
 }
 
+bool would_draw_from_the_cpu(const c10::OperatorHandle& op) {
+  return op.hasTag(at::Tag::nondeterministic_seeded) &&
+         !op.schema().argumentIndexWithName("generator").has_value();
+}
+
 /// A composite runs as one aliased kernel where it is one kernel on a chip. Elsewhere it falls
 /// apart on the device as it does there, and the rules see the same operators.
 bool runs_as_one_kernel(const c10::OperatorHandle& op) {
-  const auto is_generator = [](const c10::Argument& argument) {
-    return argument.name() == "generator";
-  };
-  const bool would_draw_from_the_cpu = op.hasTag(at::Tag::nondeterministic_seeded) &&
-                                       std::ranges::none_of(op.schema().arguments(), is_generator);
-  // This composite calls the CPU's kernel directly.
-  const bool is_cpu_only = op.operator_name() == c10::OperatorName("aten::mode", "values");
-  return (status_of(op.operator_name()) == Status::Kernel || is_cpu_only) &&
-         has_explicit_composite(op) && !would_draw_from_the_cpu && !is_plumbing(op, Route::Dense);
+  if (std::ranges::count(kCpuOnlyComposites, c10::toString(op.operator_name())) > 0 ||
+      op.operator_name().name.starts_with("aten::fbgemm_")) {
+    return true;
+  }
+  return status_of(op.operator_name()) == Status::Kernel && has_explicit_composite(op) &&
+         !would_draw_from_the_cpu(op) && !is_plumbing(op, Route::Dense);
 }
 
 void run_plumbing(
     const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
+  // torch's sparse constructors use the current device, which its own backends select for them.
+  std::optional<c10::Device> device;
+  for (const c10::IValue& value : torch::jit::last(*stack, op.schema().arguments().size())) {
+    if (value.isDevice() && value.toDevice().is_privateuseone()) {
+      device = value.toDevice();
+    } else if (!device.has_value() && value.isTensor() && value.toTensor().is_privateuseone()) {
+      device = value.toTensor().device();
+    }
+  }
+  const c10::OptionalDeviceGuard guard(device);
   op.redispatchBoxed(c10::DispatchKeySet(cpu_key_of(keys)), stack);
 }
 
-/// An implicit composite that is one kernel on a chip: the rules judge it, and not its parts.
-class WholeComposite final : public c10::OperatorKernel {
+/// Runs the kernel that torch has for `key`, which only calls other operators, on npu tensors.
+/// The rules judge the whole, and not those parts.
+class JudgedWhole final : public c10::OperatorKernel {
  public:
+  JudgedWhole(Route route, DispatchKey key) : plan_(route), key_(key) {}
+
+  static torch::CppFunction kernel(Route route, DispatchKey key) {
+    return torch::CppFunction::makeFromBoxedFunctor(std::make_unique<JudgedWhole>(route, key));
+  }
+
   void operator()(
       const c10::OperatorHandle& op, c10::DispatchKeySet /*keys*/, torch::jit::Stack* stack) {
     const OperatorPlan& plan = plan_.get(op);
-    const OperatorPlan::Call call = plan.inspect(torch::jit::last(*stack, plan.arguments.size()));
-    plan.rules.check(call.operands);
+    plan.rules.check(plan.inspect(torch::jit::last(*stack, plan.arguments.size())).operands);
     const TrustParts trust;
-    op.callBoxedForDispatchKey(DispatchKey::CompositeImplicitAutograd, *stack);
+    op.callBoxedForDispatchKey(key_, *stack);
   }
 
  private:
-  LazyPlan plan_{Route::Dense};
+  LazyPlan plan_;
+  DispatchKey key_;
 };
+
+/// The recurrent layers read their second argument, `batch_sizes`, without asking where it is.
+void run_on_packed_sequence(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const at::Tensor& batch_sizes =
+      torch::jit::peek(*stack, 1, op.schema().arguments().size()).toTensor();
+  TORCH_CHECK(
+      batch_sizes.is_cpu(),
+      op.operator_name(),
+      ": batch_sizes must be on the CPU, but is on ",
+      batch_sizes.device());
+  op.callBoxedForDispatchKey(DispatchKey::CompositeImplicitAutograd, *stack);
+}
+
+/// The kernel for an operator that has one for `kind.cpu_key`.
+torch::CppFunction kernel_from_the_cpus(const c10::OperatorHandle& op, const TensorKind& kind) {
+  if (is_plumbing(op, kind.route)) {
+    return torch::CppFunction::makeFromBoxedFunction<&run_plumbing>();
+  }
+  if (kind.route == Route::Nested && would_draw_from_the_cpu(op)) {
+    return JudgedWhole::kernel(kind.route, kind.cpu_key);
+  }
+  return aliased_kernel(op, kind.route);
+}
 
 torch::Library& library_for(const char* ns, DispatchKey key) {
   return *new torch::Library(torch::Library::IMPL, ns, key, __FILE__, __LINE__); // lives for ever
@@ -137,36 +189,36 @@ void add(torch::Library& library, const c10::OperatorHandle& op, torch::CppFunct
 // `add.out`, which costs half as much again.
 void register_aliased_operators() {
   const std::vector<c10::OperatorHandle> operators = aten_operators();
-  for (const auto& [npu_key, cpu_key, route] : kTensorKinds) {
-    library_for("_", npu_key).fallback(aliased_fallback(route));
-    torch::Library& library = library_for("aten", npu_key);
+  for (const TensorKind& kind : kTensorKinds) {
+    library_for("_", kind.npu_key).fallback(aliased_fallback(kind.route));
+    torch::Library& library = library_for("aten", kind.npu_key);
     for (const c10::OperatorHandle& op : operators) {
-      if (op.hasKernelForDispatchKey(npu_key)) {
+      if (op.hasKernelForDispatchKey(kind.npu_key)) {
         continue;
       }
-      if (op.hasKernelForDispatchKey(cpu_key)) {
-        add(library,
-            op,
-            is_plumbing(op, route) ? torch::CppFunction::makeFromBoxedFunction<&run_plumbing>()
-                                   : aliased_kernel(op, route));
-      } else if (route == Route::Dense && runs_as_one_kernel(op)) {
-        add(library, op, aliased_kernel(op, route));
+      if (op.hasKernelForDispatchKey(kind.cpu_key)) {
+        add(library, op, kernel_from_the_cpus(op, kind));
+      } else if (kind.route == Route::Dense && runs_as_one_kernel(op)) {
+        add(library, op, aliased_kernel(op, kind.route));
       }
     }
   }
 
-  torch::Library& backend = library_for("aten", DispatchKey::PrivateUse1);
-  torch::Library& autograd = library_for("aten", DispatchKey::AutogradPrivateUse1);
-  for (const c10::OperatorHandle& op : operators) {
-    if (op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd) &&
-        !op.hasKernelForDispatchKey(DispatchKey::PrivateUse1) &&
-        status_of(op.operator_name()) == Status::Composite) {
-      add(backend,
-          op,
-          torch::CppFunction::makeFromBoxedFunctor(std::make_unique<WholeComposite>()));
-      add(autograd,
-          op,
-          torch::CppFunction::makeFromBoxedFunctor(std::make_unique<WholeComposite>()));
+  // Implicit composites fall apart at autograd's key, or at the backend's in inference mode.
+  for (const DispatchKey key : {DispatchKey::AutogradPrivateUse1, DispatchKey::PrivateUse1}) {
+    torch::Library& library = library_for("aten", key);
+    for (const c10::OperatorHandle& op : operators) {
+      if (!op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd) ||
+          op.hasKernelForDispatchKey(DispatchKey::PrivateUse1)) {
+        continue;
+      }
+      if (status_of(op.operator_name()) == Status::Composite) {
+        add(library, op, JudgedWhole::kernel(Route::Dense, DispatchKey::CompositeImplicitAutograd));
+      } else if (
+          op.operator_name().overload_name == "data" &&
+          op.schema().argumentIndexWithName("batch_sizes") == 1) {
+        add(library, op, torch::CppFunction::makeFromBoxedFunction<&run_on_packed_sequence>());
+      }
     }
   }
 }

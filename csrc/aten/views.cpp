@@ -2,6 +2,7 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/_nested_view_from_buffer_native.h>
 #include <ATen/ops/_reshape_alias_native.h>
 #include <ATen/ops/as_strided_native.h>
 #include <ATen/ops/is_set_to_native.h>
@@ -70,8 +71,29 @@ at::Tensor& set_empty_(at::Tensor& self) {
   return set_storage_(self, std::move(storage), 0, {0}, {});
 }
 
+/// The metadata must be on the CPU, but `torch.load(map_location="npu")` moves it too.
+at::Tensor nested_view_from_buffer(
+    const at::Tensor& buffer,
+    const at::Tensor& sizes,
+    const at::Tensor& strides,
+    const at::Tensor& offsets) {
+  return at::native::_nested_view_from_buffer(buffer, sizes.cpu(), strides.cpu(), offsets.cpu());
+}
+
 void record_stream(at::Tensor& self, c10::Stream stream) {
   c10::getDeviceAllocator(kNPU)->recordStream(self.storage().data_ptr(), stream);
+}
+
+void record_stream_sparse(at::Tensor& self, c10::Stream stream) {
+  self._indices().record_stream(stream);
+  self._values().record_stream(stream);
+}
+
+void record_stream_compressed(at::Tensor& self, c10::Stream stream) {
+  const bool by_rows = self.layout() == at::kSparseCsr || self.layout() == at::kSparseBsr;
+  (by_rows ? self.crow_indices() : self.ccol_indices()).record_stream(stream);
+  (by_rows ? self.col_indices() : self.row_indices()).record_stream(stream);
+  self.values().record_stream(stream);
 }
 
 /// Lets `parameter.data = moved` cross between the CPU and an npu, as it may with CUDA. Without it
@@ -93,6 +115,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("unfold", TORCH_FN(at::native::unfold));
   m.impl("view_as_real", TORCH_FN(at::native::view_as_real));
   m.impl("view_as_complex", TORCH_FN(at::native::view_as_complex));
+  m.impl("_nested_view_from_buffer", TORCH_FN(nested_view_from_buffer));
   m.impl("is_set_to", TORCH_FN(at::native::is_set_to));
   m.impl("resize_", TORCH_FN(resize_));
   m.impl("set_", TORCH_FN(set_empty_));
@@ -103,6 +126,18 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("set_.source_Tensor", TORCH_FN(at::native::set_tensor_));
   m.impl("record_stream", TORCH_FN(record_stream));
   m.impl("_has_compatible_shallow_copy_type", TORCH_FN(has_compatible_shallow_copy_type));
+}
+
+TORCH_LIBRARY_IMPL(aten, NestedTensorPrivateUse1, m) {
+  m.impl("record_stream", TORCH_FN(record_stream));
+}
+
+TORCH_LIBRARY_IMPL(aten, SparsePrivateUse1, m) {
+  m.impl("record_stream", TORCH_FN(record_stream_sparse));
+}
+
+TORCH_LIBRARY_IMPL(aten, SparseCsrPrivateUse1, m) {
+  m.impl("record_stream", TORCH_FN(record_stream_compressed));
 }
 
 TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, m) {

@@ -37,6 +37,14 @@ void wait_for_device(int device) {
   BackgroundWork::finish_all(device);
 }
 
+void check_access(const runtime::Block& block, runtime::Access access) {
+  if (const auto race = Driver::race_detector()->access(block, std::move(access))) {
+    const std::string message = race->describe();
+    runtime::record_finding(runtime::FindingKind::Race, race->later.op, message);
+    TORCH_CHECK(false, "torchnpu_sim sanitizer: ", message);
+  }
+}
+
 void report_synchronization(std::string_view op, std::string_view reason) {
   if (!runtime::SuspendRules::active()) {
     runtime::record_finding(runtime::FindingKind::Synchronization, op, reason);

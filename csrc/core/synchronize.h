@@ -4,8 +4,7 @@
 
 #include <string_view>
 
-#include "runtime/clock.h"
-#include "runtime/stream.h"
+#include "runtime/race_detector.h"
 
 namespace torchnpu_sim {
 
@@ -17,6 +16,9 @@ void stream_wait(runtime::Stream stream, const runtime::Clock& work);
 void wait_for(const runtime::Clock& work);
 void wait_for_stream(runtime::Stream stream);
 void wait_for_device(int device);
+
+/// Tells the sanitizer, which must be on, of an access. Reports and throws if it completes a race.
+void check_access(const runtime::Block& block, runtime::Access access);
 
 /// Counts a host synchronisation for the report.
 void report_synchronization(std::string_view op, std::string_view reason);

@@ -1,6 +1,7 @@
 #include "framework/chip_rules.h"
 
 #include <c10/util/StringUtil.h>
+#include <torch/csrc/autograd/graph_task.h>
 
 #include <bit>
 #include <iostream>
@@ -15,6 +16,8 @@ using facts::Status;
 using runtime::FindingKind;
 
 constexpr std::int64_t kMaxKernelRank = 8;
+constexpr const char* kNoNestedKernel =
+    "has no NPU kernel for nested tensors, so a chip would raise an error";
 constexpr std::string_view kAten = "aten::";
 
 enum class JitCompile : std::uint8_t { ChipDefault, Off, On };
@@ -120,7 +123,7 @@ OperatorRules::OperatorRules(const c10::OperatorName& name, Route route)
     return;
   }
   if (route == Route::Nested) {
-    fallback_reason_ = "has no NPU kernel for nested tensors, so a chip would raise an error";
+    fallback_reason_ = kNoNestedKernel;
   } else if (status == Status::Unsupported) {
     fallback_reason_ = "has no NPU kernel for these tensors, so a chip would raise an error";
   } else if (status == Status::Fallback || !name.name.starts_with(kAten)) {
@@ -135,6 +138,10 @@ bool OperatorRules::check(const Operands& operands) const {
     return false;
   }
   if (fallback_reason_ != nullptr) {
+    // In backward a nested operator only adds up gradients, or follows one that has been reported.
+    if (fallback_reason_ == kNoNestedKernel && torch::autograd::get_current_graph_task_id() != -1) {
+      return false;
+    }
     report_fallback();
     return true;
   }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/allocator.h"
+#include "core/synchronize.h"
 #include "runtime/driver.h"
 
 namespace torchnpu_sim {
@@ -64,14 +65,8 @@ void KernelRun::write_back(const at::Tensor& tensor) {
 }
 
 void KernelRun::note(const runtime::Block& block, runtime::Region region, Use use) {
-  if (!sanitizing()) {
-    return;
-  }
-  if (const auto race =
-          detector_->access(block, {std::move(region), use == Use::Write, stamp_, name_, site_})) {
-    const std::string message = race->describe();
-    runtime::record_finding(runtime::FindingKind::Race, name_, message);
-    TORCH_CHECK(false, "torchnpu_sim sanitizer: ", message);
+  if (sanitizing()) {
+    check_access(block, {std::move(region), use == Use::Write, stamp_, name_, site_});
   }
 }
 

@@ -76,7 +76,8 @@ Kind kind_of(const c10::Argument& argument) {
 
 HostWait host_wait_of(const c10::OperatorHandle& op) {
   const std::string& name = op.operator_name().name;
-  if (name == "aten::index") {
+  if (name == "aten::index" || name == "aten::index_put" || name == "aten::index_put_" ||
+      name == "aten::_index_put_impl_") {
     return HostWait::WithMaskIndex;
   }
   if (name == "aten::repeat_interleave") {
@@ -181,6 +182,10 @@ bool OperatorPlan::waits_for_results(c10::ArrayRef<c10::IValue> values) const {
   if (host_wait == HostWait::WithoutOutputSize) {
     waits = values.back().isNone();
   } else if (host_wait == HostWait::WithMaskIndex) {
+    if (values.size() > 2 && values[2].isTensor() && arguments[2].name == "values" &&
+        values[2].toTensor().numel() == 1) {
+      return false; // putting one value is a masked_fill
+    }
     for_each_tensor(values[1], [&](const at::Tensor& index) {
       waits |=
           !index.is_cpu() && (index.scalar_type() == at::kBool || index.scalar_type() == at::kByte);

@@ -1,5 +1,7 @@
 // Between jagged values and padded batches. Unlike the strided layout, this one may truncate.
 
+#include <ATen/ops/_jagged_to_padded_dense_forward.h>
+#include <ATen/ops/zeros.h>
 #include <torchnpu_sim/launch.h>
 
 #include <algorithm>
@@ -66,6 +68,13 @@ Sequences sequences_of(
   return sequences;
 }
 
+/// The jagged operator converts its padding in a way of its own, on which torch's reductions rely:
+/// infinities become an integer's limits, and little overflows. So the CPU pads one empty sequence.
+at::Tensor jagged_padding_element(double value, at::ScalarType dtype) {
+  const at::Tensor no_values = at::zeros({0}, at::TensorOptions(dtype));
+  return at::_jagged_to_padded_dense_forward(no_values, {at::zeros({2}, at::kLong)}, {2}, value);
+}
+
 } // namespace
 
 at::Tensor _jagged_to_padded_dense_forward(
@@ -87,7 +96,7 @@ at::Tensor _jagged_to_padded_dense_forward(
   const std::int64_t row_size = c10::multiply_integers(source.sizes().slice(1));
   const Sequences sequences =
       sequences_of(kName, launch.read<std::int64_t>(bounds), source.size(0), sizes[1], row_size);
-  const at::Tensor element = padding_element(padding_value, source.scalar_type());
+  const at::Tensor element = jagged_padding_element(padding_value, source.scalar_type());
   if (padded.numel() > 0) {
     pad({sequences.lengths,
          sequences.starts,

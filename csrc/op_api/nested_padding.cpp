@@ -1,6 +1,7 @@
 // Between strided nested tensors and padded batches.
 
 #include <ATen/NestedTensorImpl.h>
+#include <ATen/ops/full.h>
 #include <c10/util/safe_numerics.h>
 #include <torchnpu_sim/launch.h>
 
@@ -130,8 +131,10 @@ at::Tensor to_padded_tensor(
   at::Tensor padded = torchnpu_sim::empty(sizes, options);
   torchnpu_sim::Launch launch("to_padded_tensor", self.device());
   // As on the CPU, a padding value that is not needed need not fit the dtype.
-  const at::Tensor element =
-      padded.numel() > length ? padding_element(padding, self.scalar_type()) : at::Tensor();
+  // Two elements, because filling a single one skips the overflow check.
+  const at::Tensor element = padded.numel() > length
+                                 ? at::full({2}, padding, at::TensorOptions(self.dtype()))
+                                 : at::Tensor();
   pad({values_of(part_sizes), values_of(nested.get_storage_offsets()), sizes, self.element_size()},
       launch.read(buffer).data(),
       element,

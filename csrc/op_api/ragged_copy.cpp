@@ -1,7 +1,6 @@
 #include "op_api/ragged_copy.h"
 
 #include <ATen/Parallel.h>
-#include <ATen/ops/full.h>
 
 #include <algorithm>
 #include <array>
@@ -193,11 +192,6 @@ class Walk {
 };
 
 } // namespace
-
-at::Tensor padding_element(double value, at::ScalarType dtype) {
-  // Two elements, because filling a single one skips the overflow check.
-  return at::full({2}, value, at::TensorOptions(dtype));
-}
 
 void pad(
     const RaggedLayout& layout,

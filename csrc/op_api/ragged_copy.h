@@ -18,11 +18,9 @@ struct RaggedLayout {
   std::int64_t item_size;
 };
 
-/// The element that `value` becomes in `dtype`, by torch's rules. Throws if it overflows.
-at::Tensor padding_element(double value, at::ScalarType dtype);
-
 /// Writes each byte of `padded` once, but for the overlapping stores that end a run, as in memcpy.
-/// `element` may be undefined if the parts fill the batch.
+/// `element` is a CPU tensor that starts with the padding, or undefined if the parts fill the
+/// batch.
 void pad(
     const RaggedLayout& layout,
     const std::byte* parts,

@@ -45,13 +45,15 @@ std::string Race::describe() const {
   const std::string second = name_of(later.stamp.stream);
   const std::string accesses =
       "\n  earlier: " + line_for(earlier) + "\n  later:   " + line_for(later) + "\n";
-  if (after_reuse) {
+  if (cause == Cause::MissingRecordStream) {
     return "The memory of a freed tensor was reused while " + first + " may still use it." +
            accesses + "Missing: tensor.record_stream(stream) for " + first +
            ", or a wait for that stream before the tensor is freed.";
   }
   const bool collective = earlier.stamp.stream.id == kCollectiveStream;
-  return "Two streams race on the same bytes." + accesses + "Missing: " + second +
+  const std::string reuse =
+      cause == Cause::MissingWaitAfterReuse ? ", which a freed tensor held before." : ".";
+  return "Two streams race on the same bytes" + reuse + accesses + "Missing: " + second +
          " must wait for " + first +
          (collective ? ", with work.wait()." : ", with wait_stream or wait_event.");
 }
@@ -93,14 +95,22 @@ bool RaceDetector::finished_for(Stream stream, const Stamp& stamp) {
 
 std::optional<Race> RaceDetector::access(const Block& block, Access access) {
   const std::scoped_lock lock(mutex_);
-  if (auto race = check_leftovers(block, access)) {
-    return race;
-  }
   const Stream stream = access.stamp.stream;
+  std::erase_if(by_others_, [&](const Leftover& left) {
+    return finished_for(left.owner, left.access.stamp);
+  });
+  if (auto earlier = take_conflicting(by_others_, block, access)) {
+    return Race{std::move(*earlier), std::move(access), Race::Cause::MissingRecordStream};
+  }
   std::vector<Access>& accesses = histories_[&block].accesses;
   for (const Access& earlier : accesses) {
     if (!finished_for(stream, earlier.stamp) && conflict(earlier, access)) {
-      return Race{earlier, std::move(access), false};
+      return Race{earlier, std::move(access), Race::Cause::MissingWait};
+    }
+  }
+  if (stream != block.segment->stream) {
+    if (auto earlier = take_conflicting(by_owner_, block, access)) {
+      return Race{std::move(*earlier), std::move(access), Race::Cause::MissingWaitAfterReuse};
     }
   }
   // Whatever would race with one of these races with the new access too.
@@ -116,20 +126,18 @@ std::optional<Race> RaceDetector::access(const Block& block, Access access) {
   return std::nullopt;
 }
 
-std::optional<Race> RaceDetector::check_leftovers(const Block& block, const Access& access) {
-  std::erase_if(leftovers_, [&](const Leftover& left) {
-    return finished_for(left.owner, left.access.stamp);
-  });
-  const auto hit = std::ranges::find_if(leftovers_, [&](const Leftover& left) {
+std::optional<Access> RaceDetector::take_conflicting(
+    std::deque<Leftover>& leftovers, const Block& block, const Access& access) {
+  const auto hit = std::ranges::find_if(leftovers, [&](const Leftover& left) {
     return left.owner == block.segment->stream && left.segment_serial == block.segment->serial &&
            !finished_for(access.stamp.stream, left.access.stamp) && conflict(left.access, access);
   });
-  if (hit == leftovers_.end()) {
+  if (hit == leftovers.end()) {
     return std::nullopt;
   }
-  Race race{std::move(hit->access), access, true};
-  leftovers_.erase(hit); // told once, or it would fail every later user of these bytes
-  return race;
+  Access earlier = std::move(hit->access);
+  leftovers.erase(hit); // told once, or it would fail every later user of these bytes
+  return earlier;
 }
 
 void RaceDetector::record_stream(const Block& block, Stream stream) {
@@ -150,12 +158,13 @@ void RaceDetector::on_free(const Block& block) {
   const Stream owner = block.segment->stream;
   for (Access& access : accesses) {
     const auto waits_for_it = [&](Stream stream) { return finished_for(stream, access.stamp); };
-    if (!waits_for_it(owner) && std::ranges::none_of(recorded_streams, waits_for_it)) {
-      leftovers_.push_back({std::move(access), owner, block.segment->serial});
+    if (std::ranges::none_of(recorded_streams, waits_for_it)) {
+      std::deque<Leftover>& leftovers = waits_for_it(owner) ? by_owner_ : by_others_;
+      leftovers.push_back({std::move(access), owner, block.segment->serial});
+      if (leftovers.size() > kMostLeftovers) {
+        leftovers.pop_front();
+      }
     }
-  }
-  while (leftovers_.size() > kMostLeftovers) {
-    leftovers_.pop_front();
   }
 }
 

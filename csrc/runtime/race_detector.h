@@ -29,7 +29,11 @@ struct Access {
 struct Race {
   Access earlier;
   Access later;
-  bool after_reuse; // the earlier one was to a tensor that has been freed since
+  enum class Cause : std::uint8_t {
+    MissingWait,
+    MissingWaitAfterReuse, // the earlier access was to a tensor that has been freed since
+    MissingRecordStream,   // likewise, and not on the stream that the block belongs to
+  } cause;
 
   /// Both operators with their streams and lines, and the wait that is missing.
   std::string describe() const;
@@ -60,7 +64,7 @@ class RaceDetector {
     std::vector<Access> accesses;
     std::vector<Stream> recorded_streams;
   };
-  /// An access by another stream than the owner, which the owner had not waited for at the free.
+  /// An access to a block that has been freed. `owner` is the stream that the block belongs to.
   struct Leftover {
     Access access;
     Stream owner;
@@ -69,13 +73,15 @@ class RaceDetector {
 
   Clock& clock(Stream stream) { return clocks_[stream.device][stream.id]; }
   bool finished_for(Stream stream, const Stamp& stamp);
-  std::optional<Race> check_leftovers(const Block& block, const Access& access);
+  std::optional<Access> take_conflicting(
+      std::deque<Leftover>& leftovers, const Block& block, const Access& access);
 
   std::mutex mutex_;
   std::array<std::array<Clock, kStreamsPerDevice>, kMaxDevices> clocks_;
   Clock host_;
   std::unordered_map<const Block*, History> histories_;
-  std::deque<Leftover> leftovers_;
+  std::deque<Leftover> by_owner_; // or by a stream that it had waited for
+  std::deque<Leftover> by_others_;
 };
 
 } // namespace torchnpu_sim::runtime

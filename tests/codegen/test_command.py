@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -119,6 +120,9 @@ def test_the_files_of_op_plugin_go_through(upstream_data, tmp_path, capsys, vers
     assert capsys.readouterr().err.count("uses Dimname") == left_out
 
 
+@pytest.mark.skipif(
+    not version("torch").startswith("2.13."), reason="another torch refuses some of the entries"
+)
 def test_every_active_entry_of_op_plugin_is_loaded(upstream_data):
     entries = codegen.load(upstream_data / "op_plugin_functions.yaml", "2.13").entries
     sections = Counter(entry.section for entry in entries)

@@ -239,8 +239,8 @@ def test_what_a_chip_runs_stays_clean_under_strict(chip):
         parts = [ones(n, 2, requires_grad=True) for n in (1, 3)]
         torch.nested.as_nested_tensor(parts, layout=layout).to_padded_tensor(0.0).sum().backward()
         leaf = torch.nested.nested_tensor(parts, layout=layout).to("npu:1").requires_grad_()
-        leaf.to_padded_tensor(0.0).sum().backward()
-        assert leaf.grad.cpu().to_padded_tensor(0.0).sum() == 8
+        (leaf.to_padded_tensor(0.0) + leaf.to_padded_tensor(1.0)).sum().backward()
+        assert leaf.grad.cpu().to_padded_tensor(0.0).sum() == 2 * 8
 
     x = ones(2, 4, 8, requires_grad=True)
     model = nn.ModuleList(
@@ -270,12 +270,14 @@ def test_host_synchronisations_are_counted():
     values, index = ones(4), ones(4, dtype=torch.int64)
     values[index].sum().to("cpu", non_blocking=True)
     values.repeat_interleave(index, output_size=4)
+    values[values > 0] = 1
     assert _C.findings() == []
     for call in (
         values.cpu,
         values[0].item,
         values.nonzero,
         lambda: values[values > 0],
+        lambda: values.clone().index_put_([values > 0], values),
         lambda: values.repeat_interleave(index),
         torch.npu.synchronize,
         torch.npu.current_stream().synchronize,

@@ -167,6 +167,37 @@ def test_reuse_of_a_block_that_another_stream_may_still_use():
 
 
 @sanitized
+def test_a_new_tensor_inherits_the_work_on_its_blocks_last_tenant():
+    side = Stream()
+    torch.ones(1000, device="npu").mul_(2)
+    fresh = torch.empty(1000, device="npu")
+    with stream(side), pytest.raises(RuntimeError, match="which a freed tensor held before"):
+        fresh.zero_()
+    side.wait_stream(current_stream())
+    with stream(side):
+        assert fresh.zero_().sum().item() == 0
+
+
+@sanitized
+def test_growing_a_storage_reads_it():
+    values = torch.ones(4, device="npu")
+    with stream(Stream()), races():
+        values.resize_(100)
+    assert values.shape == (4,)
+
+
+@sanitized
+def test_record_stream_covers_a_nested_tensor():
+    side, nested = Stream(), torch.nested.nested_tensor([torch.ones(100)], device="npu")
+    with stream(side):
+        nested.to_padded_tensor(0.0)
+    nested.record_stream(side)
+    address = nested.values().data_ptr()
+    del nested
+    assert torch.zeros(100, device="npu").data_ptr() == address
+
+
+@sanitized
 def test_a_copy_to_the_host_arrives_only_after_a_wait_by_any_route():
     values = torch.arange(4.0, device="npu")
     for wait in (

@@ -206,6 +206,12 @@ def test_pickle_and_map_location():
     assert save_and_load(tensor.npu(), map_location={"npu:0": "npu:1"}).device.index == 1
 
 
+def test_a_nested_tensor_keeps_its_metadata_on_the_cpu_when_it_is_loaded():
+    nested = torch.nested.nested_tensor([torch.ones(2), torch.ones(1)])
+    loaded = save_and_load(nested, map_location="npu:1")
+    assert_bit_equal(loaded.to_padded_tensor(0.0), nested.to_padded_tensor(0.0))
+
+
 def test_safetensors(tmp_path):
     tensor = torch.randn(3, 2, dtype=torch.bfloat16)
     safetensors.torch.save_file({"w": tensor.npu()}, tmp_path / "w.safetensors")

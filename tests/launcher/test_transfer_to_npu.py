@@ -18,7 +18,7 @@ NPU_0, NPU_1 = torch.device("npu:0"), torch.device("npu:1")
 def test_cuda_code_runs_on_the_npu(tmp_path):
     stand_in()
     assert torch.cuda.is_available is not torch.npu.is_available
-    with pytest.raises((AssertionError, ValueError)):
+    with pytest.raises((AssertionError, RuntimeError, ValueError)):  # by torch's build
         torch.cuda.get_device_properties("npu:0")
     really_has_cuda = torch.cuda.is_available()
 

@@ -221,3 +221,48 @@ def test_the_steps_of_sync_batch_norm_add_up_to_batch_norm():
         (expected, x.grad, norm.weight.grad, norm.bias.grad, norm.running_mean, norm.running_var),
         check_device=False,
     )
+
+
+@pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.int64, torch.float16], ids=str)
+def test_jagged_reductions_pad_with_the_dtypes_limits(dtype):
+    def run(put):
+        values = torch.arange(10).view(5, 2).to(dtype)
+        nested = put(torch.nested.nested_tensor([values[:1], values[:3]], layout=torch.jagged))
+        return nested.amax(1), nested.amin(1), nested.to_padded_tensor(-1)
+
+    assert_same(run)
+
+
+@pytest.mark.parametrize("layout", SPARSE_LAYOUTS[:2], ids=str)
+def test_sparse_tensors_on_another_device_than_the_current_one(layout):
+    dense = torch.eye(2)
+    moved = dense.to_sparse(layout=layout).to("npu:1")
+    made = [moved, moved.clone(), torch.zeros_like(moved), dense.npu(1).to_sparse(layout=layout)]
+    assert {tensor.device.index for tensor in made} == {1}
+    assert torch.equal(moved.to_dense().cpu(), dense)
+    moved.record_stream(torch.npu.Stream(1))
+
+
+def test_nested_dropout_uses_the_devices_generator():
+    nested = ragged(torch.Tensor.npu)
+    cpu_state = torch.get_rng_state()
+    results = []
+    for _ in range(2):
+        torch.npu.manual_seed(1)
+        results.append(without_chip_rules(F.dropout)(nested).values())
+    assert torch.equal(*results)
+    assert (results[0] == 0).any()
+    assert torch.equal(torch.get_rng_state(), cpu_state)
+
+
+def test_composites_that_read_host_pointers():
+    def run(put):
+        x = put(torch.randn(8))
+        reshaped = torch._reshape_from_tensor(x, put(torch.tensor([2, 4])))
+        return reshaped, torch.choose_qparams_optimized(x, 8, 4, 0.5, 4)
+
+    assert_same(run)
+    layer, data = nn.GRU(2, 2).npu(), torch.ones(1, 2, device="npu")
+    arguments = (data[None], layer._flat_weights, True, 1, 0.0, False, False)
+    with pytest.raises(RuntimeError, match="batch_sizes must be on the CPU"):
+        torch.gru(data, torch.tensor([1], device="npu"), *arguments)
