@@ -68,8 +68,8 @@ class PinnedAllocator final : public at::HostAllocator {
   bool holds(const void* data) {
     const auto* byte = static_cast<const std::byte*>(data);
     const std::scoped_lock lock(mutex_);
-    auto entry = sizes_.upper_bound(byte);
-    return entry != sizes_.begin() && (--entry, byte < entry->first + entry->second);
+    const auto after = sizes_.upper_bound(byte);
+    return after != sizes_.begin() && byte < std::prev(after)->first + std::prev(after)->second;
   }
 
  private:

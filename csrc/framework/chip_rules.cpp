@@ -75,7 +75,9 @@ void check_limits(std::string_view op, const Operands& operands) {
 }
 
 void check_family(std::string_view op, const facts::SupportRow* row) {
-  const auto lists = [&](const runtime::Family& f) { return (row->families >> f.index & 1) != 0; };
+  const auto lists = [&](const runtime::Family& f) {
+    return (row->families >> static_cast<unsigned>(f.index) & 1U) != 0;
+  };
   if (row == nullptr || lists(family())) {
     return;
   }

@@ -49,8 +49,8 @@ class SpareMappings {
     if (by_address_.contains(data + nbytes)) {
       nbytes += remove(data + nbytes);
     }
-    if (auto before = by_address_.lower_bound(data);
-        before != by_address_.begin() && (--before, before->first + before->second == data)) {
+    if (const auto before = std::make_reverse_iterator(by_address_.lower_bound(data));
+        before != by_address_.rend() && before->first + before->second == data) {
       data = before->first;
       nbytes += remove(data);
     }
