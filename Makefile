@@ -39,7 +39,8 @@ test-slow: build $(VENV)/.with-test
 	pytest -m slow
 
 conformance: build $(VENV)/.with-test
-	pytest tests/conformance --whole-database --numprocesses auto --maxprocesses 4
+	OMP_NUM_THREADS=1 TORCHNPU_SIM_CHIP=ideal \
+		pytest tests/conformance --whole-database --numprocesses auto --maxprocesses 4
 
 test-runtime: build $(VENV)/.with-test
 	pytest -m slow tests/runtime
