@@ -143,7 +143,7 @@ def test_a_kernels_scratch_memory_is_not_the_devices():
     assert torch.npu.max_memory_allocated() < 3 * MiB
 
 
-@isolated()
+@isolated(TORCHNPU_SIM_SANITIZE="0")  # poison would touch it
 def test_an_untouched_tensor_costs_no_host_memory():
     before = resident_bytes()
     huge = nbytes(50 * GiB)

@@ -16,6 +16,7 @@ def test_kernels_copies_memory_and_a_row_per_stream(tmp_path):
         torch.npu.mstx.mark("halfway")
         with torch.npu.stream(side):
             product = values @ values
+        torch.npu.current_stream().wait_stream(side)
         product.to("npu:1").relu().cpu()
 
     on_device = [e.name for e in profiler.events() if e.device_type == DeviceType.PrivateUse1]
