@@ -10,7 +10,7 @@
 namespace op_api {
 namespace {
 
-constexpr std::int64_t kBytesPerTask = std::int64_t{128} << 10;
+constexpr std::int64_t kBytesPerTask = std::int64_t{128} * 1024;
 
 constexpr std::size_t kChunk = 32; // a multiple of every element size
 constexpr std::size_t kLongestShortSlab = 1024;

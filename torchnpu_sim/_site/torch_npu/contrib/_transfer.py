@@ -197,4 +197,5 @@ def _redirect_profiler() -> None:
 
 def _disable_compilers() -> None:
     _assign(torch.jit, script=lambda obj, *args, **kwargs: obj, script_method=lambda fn: fn)
-    _assign(torch.utils._triton, has_triton=lambda: False)
+    # A CUDA build of torch has Triton, and would ask the npu for its CUDA capability.
+    _assign(torch.utils._triton, has_triton=lambda: False, has_triton_package=lambda: False)
