@@ -76,7 +76,8 @@ def run_python(*arguments, code=None, env=None, cwd=None):
 
 def bits(tensor):
     """A tensor's bytes on the CPU, to compare NaNs and signed zeros too."""
-    return tensor.detach().cpu().reshape(-1).contiguous().view(torch.uint8)
+    flat = tensor.detach().cpu().reshape(-1)
+    return flat.clone(memory_format=torch.contiguous_format).view(torch.uint8)
 
 
 def assert_bit_equal(on_npu, on_cpu):
