@@ -8,7 +8,6 @@ _R = TypeVar("_R")
 _FindingKind = Literal["fallback", "refusal", "demotion", "synchronization", "race"]
 
 # csrc/python/module.cpp
-COLLECTIVE_STREAM: int
 
 class Family:
     name: str

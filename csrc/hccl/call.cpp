@@ -3,6 +3,7 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/MemoryOverlap.h>
 
+#include <atomic>
 #include <utility>
 
 #include "core/allocator.h"
@@ -13,8 +14,7 @@
 namespace torchnpu_sim::hccl {
 namespace {
 
-c10::Stream collective_stream_after_current(c10::Device device) {
-  const runtime::Stream stream{index_of(device), runtime::kCollectiveStream};
+c10::Stream after_current_stream(runtime::Stream stream) {
   stream_wait(stream, clock_of(runtime::selection.stream(stream.device)));
   return to_c10(stream);
 }
@@ -27,8 +27,13 @@ bool is_plain(const at::Tensor& tensor) {
 
 } // namespace
 
-Call::Call(const char* name, c10::Device device)
-    : on_collective_stream_(collective_stream_after_current(device)),
+int take_hccl_stream() {
+  static std::atomic<unsigned> taken = 0;
+  return runtime::kFirstHcclStream + static_cast<int>(taken++ % runtime::kStreamsPerPool);
+}
+
+Call::Call(const char* name, c10::Device device, int stream_id)
+    : on_own_stream_(after_current_stream({index_of(device), stream_id})),
       run_(name, index_of(device)) {}
 
 at::Tensor Call::read(const at::Tensor& tensor, Strides strides) {
@@ -122,7 +127,7 @@ Started Call::start(
     }
   });
   return {
-      device(),
+      run_.stream(),
       BackgroundWork::track(device(), std::move(done), operands),
       clock_of(run_.stream()),
       std::move(results_)};

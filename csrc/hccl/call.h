@@ -16,13 +16,17 @@ using Tensors = std::vector<at::Tensor>;
 
 /// A call that has been started.
 struct Started {
-  int device;
+  runtime::Stream stream;
   std::shared_ptr<BackgroundWork> work;
   runtime::Clock clock; // what a wait for it waits for
   Tensors results;
 };
 
-/// One collective, send or receive: a kernel on the collective stream, which waits for the current
+/// The id of the next stream of hccl's pool. Where two users get the same, the sanitizer can miss a
+/// race between them.
+int take_hccl_stream();
+
+/// One collective, send or receive: a kernel on one of hccl's streams, which waits for the current
 /// stream first. Its accessors check an operand, and give its elements as a flat CPU tensor for the
 /// task to use. That is the device's own memory, unless the operand is not contiguous.
 class Call {
@@ -31,7 +35,7 @@ class Call {
   enum class Strides : std::uint8_t { Contiguous, Any };
 
   /// `name` must live for ever.
-  Call(const char* name, c10::Device device);
+  Call(const char* name, c10::Device device, int stream_id);
 
   const char* name() const { return run_.name(); }
   int device() const { return run_.stream().device; }
@@ -62,7 +66,7 @@ class Call {
   at::Tensor add(const at::Tensor& tensor, Strides strides, bool read, bool written);
   void check(const at::Tensor& tensor, Strides strides) const;
 
-  c10::StreamGuard on_collective_stream_;
+  c10::StreamGuard on_own_stream_;
   KernelRun run_;
   Tensors results_;
   Tensors tensors_;

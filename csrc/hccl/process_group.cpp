@@ -27,10 +27,7 @@ ProcessGroupHCCL::ProcessGroupHCCL(const c10::intrusive_ptr<c10d::Backend>& gloo
 
 void ProcessGroupHCCL::shutdown() {
   queue_.push([] {}).wait();
-  const std::scoped_lock lock(mutex_);
-  for (const auto& send : std::exchange(sends_, {})) {
-    send.wait();
-  }
+  sends_.wait_for_all();
 }
 
 void ProcessGroupHCCL::startCoalescing() {
@@ -51,12 +48,6 @@ c10::intrusive_ptr<Work> ProcessGroupHCCL::handle_for(OpType type, const Started
   const std::scoped_lock lock(mutex_);
   if (batch_) {
     batch_->add(started);
-  }
-  if (type == OpType::SEND) {
-    std::erase_if(sends_, [](const auto& send) {
-      return send.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-    });
-    sends_.push_back(started.work->done());
   }
   return work;
 }
@@ -113,7 +104,7 @@ Handle ProcessGroupHCCL::allreduce(Tensors& tensors, const c10d::AllreduceOption
 Handle ProcessGroupHCCL::allreduce_coalesced(
     Tensors& tensors, const c10d::AllreduceCoalescedOptions& options) {
   constexpr const char* kName = "hccl::all_reduce";
-  Call call(kName, device_of_batch(kName, tensors, tensors.size()));
+  Call call(kName, device_of_batch(kName, tensors, tensors.size()), stream_);
   std::vector<Task> tasks;
   for (const at::Tensor& tensor : tensors) {
     const Reduction reduction(kName, options.reduceOp, tensor.scalar_type(), Bytes::Cast);
@@ -130,7 +121,7 @@ Handle ProcessGroupHCCL::reduce(Tensors& tensors, const c10d::ReduceOptions& opt
   constexpr const char* kName = "hccl::reduce";
   const at::Tensor& tensor = only(kName, tensors);
   const int root = checked_rank(kName, options.rootRank, size_);
-  Call call(kName, tensor.device());
+  Call call(kName, tensor.device(), stream_);
   const Reduction reduction(kName, options.reduceOp, tensor.scalar_type(), Bytes::Cast);
   const Transport::Step step{c10::str("reduce to rank ", root), options.timeout};
   const bool is_root = rank_ == root;
@@ -146,7 +137,7 @@ Handle ProcessGroupHCCL::reduce_scatter(
     Tensors& outputs, Lists& inputs, const c10d::ReduceScatterOptions& options) {
   constexpr const char* kName = "hccl::reduce_scatter";
   const at::Tensor& output = only(kName, outputs);
-  Call call(kName, output.device());
+  Call call(kName, output.device(), stream_);
   const Tensors parts = call.read(by_rank(kName, only(kName, inputs), size_, output), Strides::Any);
   TORCH_CHECK_VALUE(
       parts[rank_].numel() == output.numel(),
@@ -168,7 +159,7 @@ Handle ProcessGroupHCCL::_reduce_scatter_base(
 Handle ProcessGroupHCCL::reduce_scatter_tensor_coalesced(
     Tensors& outputs, Tensors& inputs, const c10d::ReduceScatterOptions& options) {
   constexpr const char* kName = "hccl::reduce_scatter";
-  Call call(kName, device_of_batch(kName, inputs, outputs.size()));
+  Call call(kName, device_of_batch(kName, inputs, outputs.size()), stream_);
   std::vector<Task> tasks;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Reduction reduction(kName, options.reduceOp, inputs[i].scalar_type(), Bytes::NotCast);
@@ -183,7 +174,7 @@ Handle ProcessGroupHCCL::broadcast(Tensors& tensors, const c10d::BroadcastOption
   constexpr const char* kName = "hccl::broadcast";
   const at::Tensor& tensor = only(kName, tensors);
   const int root = checked_rank(kName, options.rootRank, size_);
-  Call call(kName, tensor.device());
+  Call call(kName, tensor.device(), stream_);
   const at::Tensor values = rank_ == root ? call.read(tensor) : call.write(tensor);
   call.set_result(tensor);
   const Tensors sends(size_, rank_ == root ? values : at::Tensor());
@@ -195,7 +186,7 @@ Handle ProcessGroupHCCL::allgather(
     Lists& outputs, Tensors& inputs, const c10d::AllgatherOptions& options) {
   constexpr const char* kName = "hccl::all_gather";
   const at::Tensor& input = only(kName, inputs);
-  Call call(kName, input.device());
+  Call call(kName, input.device(), stream_);
   const Tensors receives =
       call.write(by_rank(kName, only(kName, outputs), size_, input), Strides::Any);
   const Task task = exchange("all_gather", options, Tensors(size_, call.read(input)), receives);
@@ -212,7 +203,7 @@ Handle ProcessGroupHCCL::_allgather_base(
 Handle ProcessGroupHCCL::allgather_into_tensor_coalesced(
     Tensors& outputs, Tensors& inputs, const c10d::AllgatherOptions& options) {
   constexpr const char* kName = "hccl::all_gather";
-  Call call(kName, device_of_batch(kName, inputs, outputs.size()));
+  Call call(kName, device_of_batch(kName, inputs, outputs.size()), stream_);
   std::vector<Task> tasks;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const at::Tensor input = call.read(inputs[i]);
@@ -230,7 +221,7 @@ Handle ProcessGroupHCCL::allgather_coalesced(
   for (const Tensors& list : outputs) {
     device_of_batch(kName, inputs, list.size());
   }
-  Call call(kName, inputs.front().device());
+  Call call(kName, inputs.front().device(), stream_);
   std::vector<Task> tasks;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Tensors receives;
@@ -249,7 +240,7 @@ Handle ProcessGroupHCCL::gather(
   constexpr const char* kName = "hccl::gather";
   const at::Tensor& input = only(kName, inputs);
   const int root = checked_rank(kName, options.rootRank, size_);
-  Call call(kName, input.device());
+  Call call(kName, input.device(), stream_);
   if (static std::atomic<bool> warned = false; rules_apply()) {
     warn_once(
         warned,
@@ -267,7 +258,7 @@ Handle ProcessGroupHCCL::scatter(
   constexpr const char* kName = "hccl::scatter";
   const at::Tensor& output = only(kName, outputs);
   const int root = checked_rank(kName, options.rootRank, size_);
-  Call call(kName, output.device());
+  Call call(kName, output.device(), stream_);
   const Tensors sends =
       rank_ == root ? call.read(by_rank(kName, only(kName, inputs), size_, output), Strides::Any)
                     : Tensors(size_);
@@ -278,7 +269,7 @@ Handle ProcessGroupHCCL::scatter(
 Handle ProcessGroupHCCL::alltoall(
     Tensors& outputs, Tensors& inputs, const c10d::AllToAllOptions& options) {
   constexpr const char* kName = "hccl::all_to_all";
-  Call call(kName, device_of_batch(kName, inputs, outputs.size()));
+  Call call(kName, device_of_batch(kName, inputs, outputs.size()), stream_);
   const Tensors sends = call.read(by_rank(kName, inputs, size_, inputs[0]), Strides::Contiguous);
   const Tensors receives =
       call.write(by_rank(kName, outputs, size_, inputs[0]), Strides::Contiguous);
@@ -294,7 +285,7 @@ Handle ProcessGroupHCCL::alltoall_base(
     const c10d::AllToAllOptions& options) {
   constexpr const char* kName = "hccl::all_to_all";
   check_same_dtype(kName, output, input);
-  Call call(kName, input.device());
+  Call call(kName, input.device(), stream_);
   const Tensors sends = row_pieces(kName, call.read(input), input, input_splits, size_);
   const Tensors receives = row_pieces(kName, call.write(output), output, output_splits, size_);
   const Task task = exchange("all_to_all", options, sends, receives);
@@ -305,7 +296,7 @@ Handle ProcessGroupHCCL::barrier(const c10d::BarrierOptions& options) {
   const c10::Device device = options.device_ids.empty()
                                  ? bound_device_id_.value_or(c10::Device(kNPU))
                                  : npu(static_cast<int>(options.device_ids.front()));
-  Call call("hccl::barrier", device);
+  Call call("hccl::barrier", device, stream_);
   const Task task = exchange("barrier", options, Tensors(size_), Tensors(size_));
   return enqueue(call, OpType::BARRIER, options.asyncOp, {task});
 }
@@ -315,10 +306,11 @@ Handle ProcessGroupHCCL::send(Tensors& tensors, int peer, int tag) {
   const at::Tensor& tensor = only(kName, tensors);
   check_peer(kName, peer, rank_, size_);
   check_tag(kName, tag);
-  Call call(kName, tensor.device());
+  Call call(kName, tensor.device(), sends_.stream_for(peer));
   const at::Tensor data = call.read(tensor);
   const auto make_task = [&] { return transport_->send(data, peer, tag); };
-  return handle_for(OpType::SEND, call.start(make_task, run_on_new_thread));
+  const auto runner = [&](Task task) { return sends_.run(peer, tag, std::move(task)); };
+  return handle_for(OpType::SEND, call.start(make_task, runner));
 }
 
 Handle ProcessGroupHCCL::recv(Tensors& tensors, int peer, int tag) {
@@ -338,11 +330,12 @@ Handle ProcessGroupHCCL::receive(Tensors& tensors, int peer, int tag) {
   constexpr const char* kName = "hccl::recv";
   const at::Tensor& tensor = only(kName, tensors);
   check_tag(kName, tag);
-  Call call(kName, tensor.device());
+  Call call(kName, tensor.device(), receives_.stream_for(peer));
   const at::Tensor data = call.write(tensor);
   const auto source = std::make_shared<std::atomic<int>>(peer);
   const auto make_task = [&] { return transport_->receive(data, source, tag); };
-  const auto work = handle_for(OpType::RECV, call.start(make_task, run_on_new_thread));
+  const auto runner = [&](Task task) { return receives_.run(peer, tag, std::move(task)); };
+  const auto work = handle_for(OpType::RECV, call.start(make_task, runner));
   work->set_source(source);
   return work;
 }

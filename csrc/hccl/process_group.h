@@ -3,6 +3,7 @@
 #include <torch/csrc/distributed/c10d/Backend.hpp>
 
 #include "hccl/call.h"
+#include "hccl/channels.h"
 #include "hccl/transport.h"
 #include "hccl/work.h"
 
@@ -76,10 +77,12 @@ class ProcessGroupHCCL final : public c10d::Backend {
   c10::intrusive_ptr<Work> handle_for(c10d::OpType type, const Started& started);
 
   std::shared_ptr<Transport> transport_;
+  const int stream_ = take_hccl_stream(); // of the collectives
   TaskQueue queue_;
+  Channels sends_;
+  Channels receives_;
   std::atomic<std::uint64_t> collectives_ = 0;
-  std::mutex mutex_; // guards the two below
-  std::vector<std::shared_future<void>> sends_;
+  std::mutex mutex_;               // guards `batch_`
   c10::intrusive_ptr<Work> batch_; // null unless coalescing
 };
 

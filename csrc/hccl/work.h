@@ -32,9 +32,9 @@ class Work final : public c10d::Work {
     }
     finish();
     for (const Started& call : calls_) {
-      stream_wait(runtime::selection.stream(call.device), call.clock);
+      stream_wait(runtime::selection.stream(call.stream.device), call.clock);
       if (opType_ == c10d::OpType::BARRIER) {
-        end_barrier(call.device);
+        end_barrier(call.stream.device);
       }
     }
     if (const std::exception_ptr failure = exception()) {
@@ -78,7 +78,7 @@ class Work final : public c10d::Work {
     return results;
   }
 
-  /// A chip's future is complete from the start, and makes its users wait for the collective
+  /// A chip's future is complete from the start, and makes its users wait for the call's
   /// stream. So is this one, at the price of blocking here: callbacks then run on the caller's
   /// thread, and the collectives that they start come in the same order on every rank.
   c10::intrusive_ptr<c10::ivalue::Future> getFuture() override {
@@ -86,16 +86,20 @@ class Work final : public c10d::Work {
     std::vector<c10::Device> devices;
     std::vector<c10::Stream> streams;
     for (const Started& call : calls_) {
-      if (std::ranges::find(devices, npu(call.device)) == devices.end()) {
-        devices.push_back(npu(call.device));
-        streams.push_back(to_c10({call.device, runtime::kCollectiveStream}));
+      // The future records one event for each device, so one stream must stand for all its calls.
+      const auto known = std::ranges::find(streams, npu(call.stream.device), &c10::Stream::device);
+      if (known == streams.end()) {
+        devices.push_back(npu(call.stream.device));
+        streams.push_back(to_c10(call.stream));
+      } else {
+        stream_wait(from_c10(*known), call.clock);
       }
     }
     auto future = c10::make_intrusive<c10::ivalue::Future>(c10::ListType::ofTensors(), devices);
     if (const std::exception_ptr failure = exception()) {
       future->setError(failure);
     } else {
-      const c10::MultiStreamGuard on_collective_streams(streams);
+      const c10::MultiStreamGuard on_their_streams(streams);
       future->markCompleted(result());
     }
     return future;

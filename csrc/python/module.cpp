@@ -55,7 +55,6 @@ void bind_driver(py::module_& module) {
   module.def("default_generator", [](c10::DeviceIndex device) {
     return py::reinterpret_steal<py::object>(THPGenerator_Wrap(default_generator(device)));
   });
-  module.attr("COLLECTIVE_STREAM") = runtime::kCollectiveStream;
 }
 
 /// Before 3.14, Python ends a daemon thread at exit by unwinding it when it next wants the GIL.

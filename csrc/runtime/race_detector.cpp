@@ -13,8 +13,8 @@ std::string name_of(Stream stream) {
   if (stream.id == kDefaultStream) {
     return "the default stream" + device;
   }
-  if (stream.id == kCollectiveStream) {
-    return "the collective stream" + device;
+  if (stream.id >= kFirstHcclStream) {
+    return "hccl stream " + std::to_string(stream.id - kFirstHcclStream) + device;
   }
   return "stream " + std::to_string(stream.id) + device;
 }
@@ -50,7 +50,7 @@ std::string Race::describe() const {
            accesses + "Missing: tensor.record_stream(stream) for " + first +
            ", or a wait for that stream before the tensor is freed.";
   }
-  const bool collective = earlier.stamp.stream.id == kCollectiveStream;
+  const bool collective = earlier.stamp.stream.id >= kFirstHcclStream;
   const std::string reuse =
       cause == Cause::MissingWaitAfterReuse ? ", which a freed tensor held before." : ".";
   return "Two streams race on the same bytes" + reuse + accesses + "Missing: " + second +

@@ -2,13 +2,13 @@
 
 namespace torchnpu_sim::runtime {
 
-// Each device has a default stream, two round-robin pools and a stream for collectives.
+// Each device has a default stream and three round-robin pools, the last of them for hccl.
 inline constexpr int kDefaultStream = 0;
 inline constexpr int kStreamsPerPool = 32;
 inline constexpr int kFirstPooledStream = 1;
 inline constexpr int kFirstUrgentStream = kFirstPooledStream + kStreamsPerPool;
-inline constexpr int kCollectiveStream = kFirstUrgentStream + kStreamsPerPool;
-inline constexpr int kStreamsPerDevice = kCollectiveStream + 1;
+inline constexpr int kFirstHcclStream = kFirstUrgentStream + kStreamsPerPool;
+inline constexpr int kStreamsPerDevice = kFirstHcclStream + kStreamsPerPool;
 
 /// Only a name: work runs at once on the calling thread, whichever stream it is given to.
 struct Stream {

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 import signal
 import time
 from datetime import timedelta
@@ -198,8 +199,8 @@ def test_a_missing_wait_names_the_collective_and_both_lines(rank, size):
     with pytest.raises(RuntimeError) as race:
         x.sum()
     message = str(race.value)
-    stream = f"the collective stream of npu:{rank}"
-    assert f"hccl::all_reduce writes on {stream} at {__file__}:{line + 1}" in message
+    assert re.search(rf"hccl::all_reduce writes on hccl stream \d+ of npu:{rank} at ", message)
+    assert f"{__file__}:{line + 1}" in message
     assert f"{__file__}:{line + 3}" in message
     assert "work.wait()" in message
     assert [finding[0] for finding in _C.findings()] == ["race"]
@@ -228,6 +229,53 @@ def test_a_wait_orders_only_the_stream_that_waits(rank, size):
         x.sum()
     torch.npu.current_stream().wait_stream(side)
     assert x.sum().item() == 8
+
+
+@on_ranks(2)
+def test_a_wait_covers_the_earlier_collectives_of_its_own_group_only(rank, size):
+    first, second = dist.new_group(), dist.new_group()
+    x, y = ones(4), ones(4)
+    work = dist.all_reduce(x, group=first, async_op=True)
+    dist.all_reduce(y, group=second, async_op=True)
+    dist.all_reduce(ones(1), group=second)
+    assert y.sum().item() == 8
+    with pytest.raises(RuntimeError, match="hccl::all_reduce writes"):
+        x.sum()
+    work.wait()
+    assert x.sum().item() == 8
+
+
+@on_ranks(2)
+def test_a_receive_needs_a_wait_of_its_own(rank, size):
+    x, peer = ones(4), 1 - rank
+    received = dist.irecv(x, peer)
+    dist.send(ones(4) * 3, peer)
+    dist.all_reduce(ones(1))
+    with pytest.raises(RuntimeError, match="hccl::recv writes"):
+        x.sum()
+    received.wait()
+    assert x.tolist() == [3] * 4
+
+
+@on_ranks(2)
+def test_messages_from_one_peer_arrive_in_order(rank, size):
+    large, small = ones(1 << 22), ones(1)
+    if rank == 0:
+        works = [dist.isend(x * 5, 1) for x in (large, small)]
+    else:
+        works = [dist.irecv(x, 0) for x in (large, small)]
+    works[1].wait()
+    assert works[0].is_completed()
+    assert large.min().item() == [1, 5][rank]
+
+
+@on_ranks(2)
+def test_the_future_of_a_batch_covers_all_its_calls(rank, size):
+    x, peer = ones(4), 1 - rank
+    batch = [dist.P2POp(dist.isend, ones(4) * 3, peer), dist.P2POp(dist.irecv, x, peer)]
+    (work,) = dist.batch_isend_irecv(batch)
+    work.get_future().wait()
+    assert x.tolist() == [3] * 4
 
 
 @on_ranks(2)
