@@ -7,7 +7,10 @@
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/ones_like.h>
 #include <torch/library.h>
+#include <torchnpu_sim/registration.h>
 
+#include "aten/optional_tensor.h"
+#include "aten/out_argument.h"
 #include "framework/chip_rules.h"
 
 // The choice looks only at shapes, dtypes and flags. Its flash kernel then runs on aliases.
@@ -33,6 +36,43 @@ std::tuple<at::Tensor, at::Tensor> native_dropout(
   at::Tensor mask =
       at::empty_like(input, mask_options, at::MemoryFormat::Contiguous).bernoulli_(1 - p);
   return {input.mul(mask).mul_(p == 1 ? 0 : 1 / (1 - p)), mask};
+}
+
+at::Tensor masked_scale(const at::Tensor& input, const at::Tensor& mask, double scale) {
+  TORCH_CHECK(
+      input.is_floating_point() && mask.scalar_type() == at::kByte,
+      c10::str("aten::_masked_scale: expected floating point and a uint8 mask, but got "),
+      c10::str(input.scalar_type(), " and ", mask.scalar_type()));
+  const TrustParts trust;
+  return input.mul(mask).mul_(scale);
+}
+
+at::Tensor depthwise(
+    const at::Tensor& input,
+    const at::Tensor& weight,
+    at::IntArrayRef /*kernel_size*/,
+    const OptionalTensor& bias,
+    at::IntArrayRef stride,
+    at::IntArrayRef padding,
+    at::IntArrayRef dilation) {
+  TORCH_CHECK(
+      input.dim() == 4, "aten::_conv_depthwise2d: expected (N, C, H, W), but got ", input.sizes());
+  const TrustParts trust;
+  return at::convolution(
+      input, weight, bias, stride, padding, dilation, /*transposed=*/false, {0, 0}, input.size(1));
+}
+
+at::Tensor& depthwise_out(
+    const at::Tensor& input,
+    const at::Tensor& weight,
+    at::IntArrayRef kernel_size,
+    const OptionalTensor& bias,
+    at::IntArrayRef stride,
+    at::IntArrayRef padding,
+    at::IntArrayRef dilation,
+    at::Tensor& out) {
+  const at::Tensor result = depthwise(input, weight, kernel_size, bias, stride, padding, dilation);
+  return copy_to_out("aten::_conv_depthwise2d", result, out);
 }
 
 std::tuple<at::Tensor, at::Tensor, at::Tensor> convolution_backward(
@@ -64,6 +104,9 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> convolution_backward(
 // `convolution` runs whole on aliases, so only direct calls reach the overrideable pair.
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("native_dropout", TORCH_FN(native_dropout));
+  m.impl("_masked_scale", launched(TORCH_FN(masked_scale)));
+  m.impl("_conv_depthwise2d", launched(TORCH_FN(depthwise)));
+  m.impl("_conv_depthwise2d.out", launched(TORCH_FN(depthwise_out)));
   m.impl("convolution_overrideable", TORCH_FN(at::convolution));
   m.impl("convolution_backward_overrideable", TORCH_FN(convolution_backward));
 }

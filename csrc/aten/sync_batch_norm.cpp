@@ -7,6 +7,7 @@
 #include <torchnpu_sim/registration.h>
 
 #include "aten/optional_tensor.h"
+#include "aten/out_argument.h"
 
 namespace torchnpu_sim {
 namespace {
@@ -91,6 +92,18 @@ Tensor normalize(
   return step.like_input(is_given(bias) ? result.add_(step.per_channel(*bias)) : result);
 }
 
+Tensor& normalize_out(
+    const Tensor& input,
+    const OptionalTensor& weight,
+    const OptionalTensor& bias,
+    const Tensor& mean,
+    const Tensor& invstd,
+    double eps,
+    Tensor& out) {
+  const Tensor result = normalize(input, weight, bias, mean, invstd, eps);
+  return copy_to_out("aten::batch_norm_elemt", result, out);
+}
+
 std::tuple<Tensor, Tensor, Tensor, Tensor> backward_reduce(
     const Tensor& grad_out,
     const Tensor& input,
@@ -141,6 +154,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("batch_norm_stats", launched(TORCH_FN(stats)));
   m.impl("batch_norm_gather_stats_with_counts", launched(TORCH_FN(gather_stats)));
   m.impl("batch_norm_elemt", launched(TORCH_FN(normalize)));
+  m.impl("batch_norm_elemt.out", launched(TORCH_FN(normalize_out)));
   m.impl("batch_norm_backward_reduce", launched(TORCH_FN(backward_reduce)));
   m.impl("batch_norm_backward_elemt", launched(TORCH_FN(backward_input)));
 }

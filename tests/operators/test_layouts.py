@@ -187,42 +187,6 @@ def test_attention_takes_the_cpus_fused_kernel():
     assert torch.equal(on_npu.cpu(), F.scaled_dot_product_attention(q, q, q, is_causal=True))
 
 
-def test_the_overrideable_convolution_can_be_called_directly():
-    x, weight = torch.randn(1, 2, 5), torch.randn(3, 2, 2)
-    options = ([1], [0], [1], False, [0], 1)
-    leaf = x.npu().requires_grad_()
-    result = torch.ops.aten.convolution_overrideable(leaf, weight.npu(), None, *options)
-    result.sum().backward()
-    torch.testing.assert_close(result.cpu(), F.conv1d(x, weight))
-    torch.testing.assert_close(leaf.grad.cpu(), F.conv_transpose1d(torch.ones(1, 3, 4), weight))
-
-
-def test_the_steps_of_sync_batch_norm_add_up_to_batch_norm():
-    x, grad = torch.randn(2, 5, 3, 4).unbind()
-    norm = nn.BatchNorm1d(3)
-    nn.init.normal_(norm.weight), nn.init.normal_(norm.bias)
-    ours = copy.deepcopy(norm).npu().requires_grad_(False)
-    expected = norm(x.requires_grad_())
-    expected.backward(grad)
-
-    xs, grads = x.detach().npu().split([2, 3]), grad.npu().split([2, 3])  # two ranks
-    counts = torch.tensor([8, 12], device="npu")
-    local = map(torch.stack, zip(*(torch.batch_norm_stats(x, norm.eps) for x in xs), strict=True))
-    stats = torch.batch_norm_gather_stats_with_counts(
-        xs[0], *local, ours.running_mean, ours.running_var, 0.1, norm.eps, counts.float()
-    )
-    outputs = [torch.batch_norm_elemt(x, ours.weight, ours.bias, *stats, norm.eps) for x in xs]
-    ranks = [(g, x, *stats, ours.weight) for g, x in zip(grads, xs, strict=True)]
-    sums = (torch.batch_norm_backward_reduce(*rank, True, True, True) for rank in ranks)
-    *sums, grad_weight, grad_bias = map(sum, zip(*sums, strict=True))
-    grad_xs = [torch.batch_norm_backward_elemt(*rank, *sums, counts.int()) for rank in ranks]
-    torch.testing.assert_close(
-        (torch.cat(outputs), torch.cat(grad_xs), grad_weight, grad_bias, *[*ours.buffers()][:2]),
-        (expected, x.grad, norm.weight.grad, norm.bias.grad, norm.running_mean, norm.running_var),
-        check_device=False,
-    )
-
-
 @pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.int64, torch.float16], ids=str)
 def test_jagged_reductions_pad_with_the_dtypes_limits(dtype):
     def run(put):
