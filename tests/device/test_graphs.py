@@ -38,6 +38,21 @@ def test_compile_a_graph_that_only_visits_the_device():
     assert compiled(torch.ones(2)).tolist() == [2, 2]
 
 
+def test_device_queries_stay_in_the_graph_and_follow_the_current_device():
+    def query(x):
+        npu = torch.npu
+        facts = npu.is_available(), npu.device_count(), npu.is_bf16_supported()
+        chip = npu.get_device_name(), npu.get_soc_version(), npu.get_device_properties(0).name
+        return x.to(npu.current_device()) + 1, facts, chip
+
+    compiled = torch.compile(query, fullgraph=True)
+    x = torch.ones(1, device="npu")
+    for index in (0, 1):
+        with torch.npu.device(index):
+            result, *answers = compiled(x)
+            assert (result.device.index, answers) == (index, list(query(x)[1:]))
+
+
 def test_compile_with_autocast_and_device_queries():
     @torch.compile
     def product(x):

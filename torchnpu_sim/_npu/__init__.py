@@ -10,7 +10,6 @@ from ._devices import (
     can_device_access_peer,
     current_device,
     device,
-    device_count,
     device_of,
     get_device_capability,
     get_device_name,
@@ -32,7 +31,7 @@ from ._options import (
     set_option,
     use_compatible_impl,
 )
-from ._state import _get_device_index, _lazy_call, init, is_initialized  # noqa: F401
+from ._state import _get_device_index, _lazy_call, device_count, init, is_initialized  # noqa: F401
 from ._tensor_types import (
     BFloat16Tensor,
     BoolTensor,

@@ -9,7 +9,7 @@ import warnings
 import torch
 
 from .. import _C
-from ._state import Device, _get_device_index, checked_index, init
+from ._state import Device, _get_device_index, checked_index, constant_in_graphs, device_count, init
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,11 +30,6 @@ class _DeviceProperties:
     warp_size: None = None
     regs_per_multiprocessor: None = None
     gcnArchName: None = None
-
-
-def device_count() -> int:
-    """The number of visible devices. Does not start them."""
-    return _C.settings().device_count
 
 
 def is_available() -> bool:
@@ -80,6 +75,7 @@ def synchronize(device: Device = None) -> None:
     torch.accelerator.synchronize(checked_index(device))
 
 
+@constant_in_graphs
 def get_device_properties(device_name: Device = None) -> _DeviceProperties:
     """The chip's name, memory and cores."""
     init()
@@ -116,12 +112,14 @@ def get_device_capability(device: Device = None) -> tuple[int, int] | None:
     return None
 
 
+@constant_in_graphs
 def get_soc_version() -> int:
     """torch_npu's code for the chip, such as 221 for Ascend910B2."""
     init()
     return _C.settings().chip.soc_version
 
 
+@constant_in_graphs
 def is_bf16_supported(including_emulation: bool = False) -> bool:
     """Whether the chip has bfloat16. No chip emulates it."""
     init()

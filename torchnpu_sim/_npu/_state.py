@@ -1,14 +1,28 @@
 """Starting the devices, and naming one."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import torch
 
 from .. import _C
 
 Device = torch.device | str | int | None
+_F = TypeVar("_F", bound=Callable[..., object])
 
 _queued_calls: list[Callable[[], object]] = []
+
+
+def constant_in_graphs(function: _F) -> _F:
+    """`torch.compiler.assume_constant_result`, without its slow import of Dynamo."""
+    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
+    return function
+
+
+@constant_in_graphs
+def device_count() -> int:
+    """The number of visible devices. Does not start them."""
+    return _C.settings().device_count
 
 
 def is_initialized() -> bool:
@@ -16,6 +30,7 @@ def is_initialized() -> bool:
     return _C.started()
 
 
+@constant_in_graphs
 def init() -> None:
     """Starts the devices, as their first use would. The environment is read at this point."""
     _C.start()
@@ -52,7 +67,7 @@ def checked_index(device: Device) -> int:
     """The index of a device that exists. Starts the devices."""
     init()
     index = _get_device_index(device)
-    count = _C.settings().device_count
+    count = device_count()
     if not 0 <= index < count:
         raise RuntimeError(f"Invalid device npu:{index}: this process has {count}.")
     return index
