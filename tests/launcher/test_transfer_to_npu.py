@@ -45,6 +45,8 @@ def check_cuda_module(really_has_cuda):
     with torch.cuda.device("cuda:1"):
         assert torch.cuda.current_device() == 1
     assert torch.cuda.Stream(device="cuda:1").device == NPU_1
+    with torch.cuda.stream(side := torch.cuda.Stream()):
+        assert torch.cuda.current_stream() == side != torch.cuda.default_stream("cuda:0")
     torch.cuda.random.manual_seed(7)
     assert torch.npu.initial_seed() == 7
 
@@ -129,7 +131,11 @@ def check_distributed(folder):
     assert dist.ProcessGroupNCCL.__name__ == "ProcessGroupHCCL"
     dist.init_process_group("nccl", f"file://{folder}/nccl", rank=0, world_size=1)
     assert dist.get_backend() == dist.get_backend(dist.new_group(backend="nccl")) == "hccl"
-    assert dist.init_device_mesh("cuda", (1,)).device_type == "npu"
+    mesh = dist.init_device_mesh("cuda", (1,))
+    assert mesh.device_type == "npu"
+    sharded = dist.fsdp.fully_shard(torch.nn.Linear(2, 2), mesh=mesh)
+    sharded(torch.ones(1, 2).cuda()).sum().backward()
+    assert sharded.bias.grad.to_local().tolist() == [1, 1]
     layer = torch.nn.Linear(2, 2).cuda()
     model = torch.nn.parallel.DistributedDataParallel(layer, device_ids=["cuda:0"])
     model(torch.ones(1, 2)).sum().backward()

@@ -27,7 +27,8 @@ def _keyword_to_npu(name: str, value: Any) -> Any:
         return [to_npu(device) for device in value]
     if name not in _DEVICE_KEYWORDS:
         return value
-    return torch.device("npu", value) if type(value) is int and value >= 0 else to_npu(value)
+    is_index = type(value) is int and value >= 0 and name != "device_type"  # that one is an enum
+    return torch.device("npu", value) if is_index else to_npu(value)
 
 
 def with_npu_devices(function: Callable[..., Any]) -> Callable[..., Any]:
