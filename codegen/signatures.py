@@ -22,6 +22,7 @@ _KEYWORD_TEXT = """
     xor xor_eq
 """
 CPP_KEYWORDS = frozenset(_KEYWORD_TEXT.split())
+_C_MACROS = frozenset({"EOF", "INFINITY", "NAN", "NULL", "errno"})
 
 _OPTIONAL_TENSOR = "::std::optional<at::Tensor>"
 _OPTIONAL = "{0}.has_value() ? std::make_optional(%s) : std::nullopt"
@@ -128,11 +129,12 @@ def _conventions(const_ref: bool, structured: bool) -> AbstractContextManager[No
 
 
 def _signature(returns: str, bindings: list[Binding], defaults: list[str | None]) -> Signature:
-    taken = CPP_KEYWORDS | {binding.name for binding in bindings}
+    unusable = CPP_KEYWORDS | _C_MACROS
+    taken = unusable | {binding.name for binding in bindings}
     parameters = []
     for binding, default in zip(bindings, defaults, strict=True):
         name = binding.name
-        if name in CPP_KEYWORDS:
+        if name in unusable:
             while name in taken:
                 name += "_"
         parameters.append(Parameter(_spelled(binding.type), name, default))

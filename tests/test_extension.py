@@ -14,6 +14,8 @@ YAML = """\
 custom:
   - func: shifted(Tensor self, Tensor other, int extra=0) -> Tensor
     op_api: all_version
+  - func: clear(Tensor(a!) self, int EOF=0) -> ()
+    op_api: all_version
 """
 
 KERNEL = """\
@@ -27,6 +29,9 @@ at::Tensor shifted(const at::Tensor& self, const at::Tensor&, int64_t extra) {
   launch.read(reinterpret_cast<std::uint64_t>(self.data_ptr()), self.nbytes() + extra);
   launch.output(out).copy_(launch.input(self).add(STEP * SCALE));
   return out;
+}
+void clear(at::Tensor& self, int64_t) {
+  torchnpu_sim::Launch("aclnnClear", self.device()).output(self).zero_();
 }
 }
 """
@@ -51,6 +56,10 @@ def check_the_launch_path():
         torch.ops.npu.shifted(x, x.to("npu:0"))
     with pytest.raises(RuntimeError, match=r"aclnnShifted: .* runs past its allocation"):
         torch.ops.npu.shifted(x, x, 1)
+    loss = (x * torch.ones_like(x, requires_grad=True)).sum()
+    torch.ops.npu.clear(x)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
     huge = x[:1].expand(2**40)
     with pytest.raises(torch.OutOfMemoryError):
         torch.ops.npu.shifted(huge, huge)
@@ -118,7 +127,7 @@ def test_mistakes_fixes_and_reloading(tmp_path):
 @pytest.mark.parametrize("section", ["official", "autograd", "quant"])
 def test_atens_operators_are_refused(tmp_path, section):
     yaml = f"{YAML}{section}:\n  - func: abs(Tensor self) -> Tensor\n    op_api: all_version\n"
-    with pytest.raises(CodegenError, match=r"ops.yaml:5: 'abs' .*yaml/op_plugin_functions.yaml"):
+    with pytest.raises(CodegenError, match=r"ops.yaml:7: 'abs' .*yaml/op_plugin_functions.yaml"):
         load("refused", *project(tmp_path, yaml), build_directory=tmp_path / "build")
     assert not (tmp_path / "build").exists()
 
