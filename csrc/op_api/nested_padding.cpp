@@ -112,12 +112,12 @@ at::Tensor to_padded_tensor(
   const at::Tensor buffer = nested.get_unsafe_storage_as_tensor();
   TORCH_CHECK(
       length > 0, "to_padded_tensor: at least one constituent tensor should have non-zero numel");
+  // As on the CPU. torch forgets where a slice starts, so spare storage may mean the wrong rows.
   TORCH_CHECK(
-      length <= buffer.numel(),
-      "to_padded_tensor: the parts have ",
-      length,
-      " elements, but their storage has only ",
-      buffer.numel());
+      length == buffer.numel(),
+      c10::str("to_padded_tensor: the parts have ", length, " elements, but their storage has "),
+      buffer.numel(),
+      length < buffer.numel() ? "; build the nested tensor from a clone, not from a slice" : "");
   const at::IntArrayRef sizes = output_size.value_or(tight);
   TORCH_CHECK(
       sizes.size() == tight.size(),

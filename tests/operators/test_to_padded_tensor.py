@@ -235,8 +235,12 @@ def test_tensors_that_are_not_packed_parts():
     assert pad(nested.transpose(1, 2).contiguous(), 0.0).shape == (3, 5, 3)
     with pytest.raises(NotImplementedError, match="takes a nested tensor"):
         pad(torch.ones(2, device="npu"), 0.0)
+    rows = torch.arange(12.0, device="npu").view(4, 3)[1:3]
+    with pytest.raises(RuntimeError, match=r"6 elements, but their storage has 12; .* a clone"):
+        pad(torch.nested.as_nested_tensor(rows), 0.0)
+    assert pad(torch.nested.as_nested_tensor(rows.clone()), 0.0).tolist() == rows.tolist()
     nested.untyped_storage().resize_(8)
-    with pytest.raises(RuntimeError, match="storage has only"):
+    with pytest.raises(RuntimeError, match=r"storage has 2$"):
         pad(nested, 0.0)
 
 
