@@ -136,6 +136,13 @@ def test_a_gradient_in_the_wrong_order_is_found():
     assert_parity(wrong_gradient_on_npu, x, check_grad=False)
 
 
+def test_gradients_of_an_in_place_function():
+    x = torch.tensor([1.0, -2.0], requires_grad=True) * 1
+    assert_parity(torch.relu_, x)
+    assert x.tolist() == [1, -2]
+    assert "gradient of args[0]" in failure(lambda x: x.copy_(wrong_gradient_on_npu(x * 1)), x)
+
+
 def test_a_lost_gradient_is_found():
     x, y = torch.randn(2, requires_grad=True), torch.randn(2, requires_grad=True)
     assert "output.requires_grad: False" in failure(torch.detach, x, reference=torch.clone)

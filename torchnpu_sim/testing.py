@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch.autograd.graph import get_gradient_edge
 from torch.testing._comparison import get_tolerances
 from torch.utils._pytree import tree_flatten, tree_map
 
@@ -61,7 +62,7 @@ def assert_parity(
     )
     if check_grad:
         comparison.check(_tracked(actual), _tracked(expected))
-        wanted = [label for label in shared if expected.inputs[label].requires_grad]
+        wanted = [label for label in shared if label in expected.edges]
         comparison.check(*_gradients(actual, expected, wanted))
 
 
@@ -70,6 +71,7 @@ class _Call:
     """One side of the comparison. The keys are labels such as `args[0]` and `output['loss']`."""
 
     inputs: dict[str, torch.Tensor]
+    edges: dict[str, Any]  # where the inputs stood in autograd's graph before the call
     outputs: dict[str, Any]
 
 
@@ -81,7 +83,12 @@ def _call(fn: Callable[..., Any], args: Any, kwargs: Any, device: torch.device) 
             inputs[label] = leaf
         elif isinstance(leaf, torch.nn.Module):
             inputs.update({f"{label}.{name}": tensor for name, tensor in _state(leaf)})
-    return _Call(inputs, dict(_leaves("output", fn(*args, **kwargs))))
+    edges = {
+        label: tensor if tensor.is_leaf else get_gradient_edge(tensor)
+        for label, tensor in inputs.items()
+        if tensor.requires_grad
+    }
+    return _Call(inputs, edges, dict(_leaves("output", fn(*args, **kwargs))))
 
 
 def _leaves(label: str, tree: Any) -> Iterator[tuple[str, Any]]:
@@ -97,6 +104,18 @@ def _leaves(label: str, tree: Any) -> Iterator[tuple[str, Any]]:
 
 def _state(module: torch.nn.Module) -> list[tuple[str, torch.Tensor]]:
     return [*module.named_parameters(), *module.named_buffers()]
+
+
+class _NonLeaf(torch.autograd.Function):
+    """The same memory as a tensor that autograd lets `fn` write in place."""
+
+    @staticmethod
+    def forward(ctx: Any, leaf: torch.Tensor) -> torch.Tensor:
+        return leaf.data
+
+    @staticmethod
+    def backward(ctx: Any, grad: torch.Tensor) -> torch.Tensor:
+        return grad
 
 
 class _Copier:
@@ -117,6 +136,8 @@ class _Copier:
             result = self._copy(value).detach().requires_grad_(value.requires_grad)
             if isinstance(value, torch.nn.Parameter):
                 result = torch.nn.Parameter(result, value.requires_grad)
+            elif not value.is_leaf and value.layout == torch.strided and not value.is_nested:
+                result = _NonLeaf.apply(result)
             self._tensors[id(value)] = value, result
         return self._tensors[id(value)][1]
 
@@ -177,7 +198,7 @@ def _gradients(actual: _Call, expected: _Call, wanted: list[str]) -> list[dict[s
         generator = torch.Generator().manual_seed(0)
         outputs = [call.outputs[label] for label in tracked]
         weights = [_random_like(output.detach(), generator) for output in outputs]
-        inputs = [call.inputs[label] for label in wanted]
+        inputs = [call.edges[label] for label in wanted]
         gradients = torch.autograd.grad(outputs, inputs, weights, allow_unused=True)
         results.append({f"gradient of {x}": g for x, g in zip(wanted, gradients, strict=True)})
     return results
