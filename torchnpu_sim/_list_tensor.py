@@ -3,7 +3,7 @@
 import operator
 import os
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NoReturn
 
 import torch
 from torch import Tensor
@@ -45,6 +45,9 @@ class ListTensor:
 
     def __len__(self) -> int:
         return len(self._storages)
+
+    def __getstate__(self) -> NoReturn:
+        raise TypeError("A ListTensor holds device addresses, so it cannot be copied or pickled")
 
 
 class ListTensorDesc:

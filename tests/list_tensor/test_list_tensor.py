@@ -1,3 +1,4 @@
+import copy
 import gc
 
 import pytest
@@ -88,6 +89,11 @@ def test_the_list_and_its_views_keep_the_memory_alive():
     assert torch.npu.memory_allocated() == before
     with pytest.raises(RuntimeError, match=r"tensor 0\. .* not in a live npu allocation"):
         desc.tensor(0, torch.float32)
+
+
+def test_a_list_cannot_be_copied():
+    with pytest.raises(TypeError, match="cannot be copied or pickled"):
+        copy.deepcopy(ListTensor([torch.ones(2, device="npu")]))
 
 
 def test_the_words_may_lie_inside_a_larger_tensor():
