@@ -23,9 +23,11 @@ std::string_view value_of(const char* variable) {
 }
 
 [[noreturn]] void refuse(const char* variable, const std::string& accepted) {
+  std::string value(value_of(variable));
+  // Python would fail to decode a message that is not UTF-8.
+  std::ranges::replace_if(value, [](unsigned char byte) { return byte > 0x7F; }, '?');
   throw std::invalid_argument(
-      std::string(variable) + "='" + std::string(value_of(variable)) +
-      "' is not valid: it accepts " + accepted);
+      std::string(variable) + "='" + value + "' is not valid: it accepts " + accepted);
 }
 
 /// Takes the leading number off `text`.

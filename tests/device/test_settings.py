@@ -49,6 +49,9 @@ def test_a_bad_value_names_the_variable_and_what_it_accepts():
             for use in (torch.npu.is_available, lambda: torch.ones(1, device="npu")):
                 with pytest.raises(ValueError, match=f"{variable}='{value}'.*{accepted}"):
                     use()
+        os.environb[variable.encode()] = value.encode() + b"\xff"
+        with pytest.raises(ValueError, match=variable):
+            torch.npu.is_available()
         del os.environ[variable]
     assert torch.ones(1, device="npu").item() == 1
 

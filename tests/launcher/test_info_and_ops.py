@@ -1,6 +1,9 @@
 """`torchnpu-sim info`, `ops` and `codegen`."""
 
+import os
 import re
+import signal
+import sys
 
 import pytest
 import torch
@@ -35,6 +38,21 @@ def test_info_shows_versions_devices_and_chips_and_writes_no_report(tmp_path):
 def test_info_says_why_there_is_no_device():
     output = run_isolated(call_main, "info", env={"ASCEND_RT_VISIBLE_DEVICES": ""})
     assert "none: see ASCEND_RT_VISIBLE_DEVICES" in output
+
+
+def print_to_a_closed_pipe():
+    reader, writer = os.pipe()
+    os.close(reader)
+    if (child := os.fork()) == 0:
+        os.dup2(writer, 1)
+        main(["info"])
+        sys.stdout.flush()
+        os._exit(0)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGPIPE
+
+
+def test_a_closed_pipe_ends_the_command_quietly():
+    assert "Traceback" not in run_isolated(print_to_a_closed_pipe)
 
 
 def test_ops_gives_the_dtypes_and_their_source():

@@ -1,7 +1,9 @@
 """The `torchnpu-sim` command."""
 
 import argparse
+import gc
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -28,6 +30,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments[:1] == ["codegen"]:
         from ..codegen.cli import main as codegen
 
+        # Collections would walk torch's many objects, which doubles the time for a large file.
+        gc.freeze()
+        gc.disable()
         status: int = codegen(arguments[1:], f"{_PROG} codegen")
         return status
 
@@ -50,6 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         options.parser.error(str(error))
     if options.action == "run":
         return _run.run(command, collector)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly in `torchnpu-sim info | head`
     print(text)
     return 0
 
