@@ -119,7 +119,9 @@ std::optional<Status> status_of(const c10::OperatorName& name) {
 }
 
 OperatorRules::OperatorRules(const c10::OperatorName& name, Route route)
-    : name_(c10::toString(name)), support_(facts::find(facts::support_rows(), name.name)) {
+    : name_(c10::toString(name)),
+      is_transfer_(name_ == "aten::_local_scalar_dense"),
+      support_(facts::find(facts::support_rows(), name.name)) {
   const std::optional<Status> status = status_of(name);
   if (status == Status::Exempt || (route == Route::OwnKernel && status != Status::Kernel)) {
     return;
@@ -136,7 +138,7 @@ OperatorRules::OperatorRules(const c10::OperatorName& name, Route route)
 }
 
 bool OperatorRules::check(const Operands& operands) const {
-  if (!rules_apply()) {
+  if (!rules_apply() || is_transfer_) {
     return false;
   }
   if (fallback_reason_ != nullptr) {

@@ -40,6 +40,7 @@ class OperatorRules {
   void report_fallback() const;
 
   std::string name_;
+  bool is_transfer_; // needs no kernel
   const char* fallback_reason_ = nullptr;
   const facts::DtypeRow* dtypes_ = nullptr;
   const facts::SupportRow* support_ = nullptr;

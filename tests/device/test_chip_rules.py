@@ -179,6 +179,7 @@ def test_printing_comparing_and_saving_trip_no_rule():
         with pytest.raises(AssertionError, match="not close"):
             torch.testing.assert_close(tensor.npu(), (tensor + 1).npu())
         torch.save(tensor.npu(), io.BytesIO())
+        assert f"{tensor.npu().flatten()[0]}" == f"{tensor.flatten()[0]}"
     assert {kind for kind, *_ in _C.findings()} == {"synchronization"}
 
 
