@@ -2,6 +2,7 @@
 
 #include <ATen/ops/_to_copy_native.h>
 #include <ATen/ops/copy_native.h>
+#include <ATen/ops/to_native.h>
 #include <torch/library.h>
 
 #include "core/device.h"
@@ -41,6 +42,7 @@ void check_rules(const at::Tensor& to, const at::Tensor& from) {
 void copy_to_device(const at::Tensor& to, const at::Tensor& from, bool non_blocking) {
   KernelRun run("aten::copy_ (Memcpy HtoD)", index_of(to.device()), Activity::Copy);
   const at::Tensor target = run.alias(to, Use::Write);
+  run.note_if_pinned(from, Use::Read);
   host_copy(target, run.sanitizing() ? as_seen_after(from, clock_of(run.stream())) : from);
   if (!non_blocking) {
     wait_for_stream(run.stream());
@@ -50,6 +52,7 @@ void copy_to_device(const at::Tensor& to, const at::Tensor& from, bool non_block
 void copy_to_host(const at::Tensor& to, const at::Tensor& from, bool non_blocking) {
   KernelRun run("aten::copy_ (Memcpy DtoH)", index_of(from.device()), Activity::Copy);
   const at::Tensor source = run.alias(from, Use::Read);
+  run.note_if_pinned(to, Use::Write);
   if (!non_blocking) {
     wait_for_stream(run.stream()); // first, so that no earlier copy lands on top of this one
     report_synchronization(kCopy, "a blocking copy to the host");
@@ -133,6 +136,19 @@ at::Tensor to_copy(
   return copy(format);
 }
 
+/// Fake tensors and other subclasses never reach `to_copy`, yet must know the result's dtype.
+at::Tensor to_dtype(
+    const at::Tensor& self,
+    at::ScalarType dtype,
+    bool non_blocking,
+    bool copy,
+    std::optional<at::MemoryFormat> format) {
+  if (self.key_set().has(c10::DispatchKey::Python) && (copy || dtype != self.scalar_type())) {
+    return at::native::to(self, demoted(dtype), non_blocking, /*copy=*/true, format);
+  }
+  return at::native::to(self, dtype, non_blocking, copy, format);
+}
+
 /// Copy-on-write needs pointers that the host can read, so the copy is made at once.
 at::Tensor lazy_clone(const at::Tensor& self) {
   return self.clone();
@@ -143,6 +159,10 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("_copy_from", TORCH_FN(copy_from));
   m.impl("_to_copy", TORCH_FN(to_copy));
   m.impl("_lazy_clone", TORCH_FN(lazy_clone));
+}
+
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, m) {
+  m.impl("to.dtype", TORCH_FN(to_dtype));
 }
 
 // The aliases keep these bits. The default handlers would resolve them with a copy, for ever.

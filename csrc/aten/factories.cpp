@@ -24,7 +24,7 @@ at::Tensor make_empty(
   const c10::DeviceGuard guard(npu(index_of(device.value_or(c10::Device(kNPU)))));
   at::Tensor tensor = make();
   if (runtime::Driver::race_detector() != nullptr && tensor.storage().nbytes() > 0 &&
-      at::isIntegralType(tensor.scalar_type(), /*includeBool=*/true)) {
+      poison_byte(tensor.scalar_type()) != kNanByte) { // which the allocator has written
     const runtime::BlockRef block = block_of(tensor.storage().data_ptr());
     poison(block->translate(block->address, block->requested), tensor.scalar_type());
   }

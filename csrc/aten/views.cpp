@@ -2,6 +2,7 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/core/Tensor.h>
+#include <ATen/native/ResizeCommon.h>
 #include <ATen/ops/_nested_view_from_buffer_native.h>
 #include <ATen/ops/_reshape_alias_native.h>
 #include <ATen/ops/as_strided_native.h>
@@ -20,6 +21,7 @@
 #include "core/allocator.h"
 #include "core/device.h"
 #include "core/storage.h"
+#include "framework/chip_rules.h"
 
 namespace torchnpu_sim {
 namespace {
@@ -49,8 +51,15 @@ void grow_to_hold(
 
 const at::Tensor& resize_(
     const at::Tensor& self, at::IntArrayRef size, std::optional<at::MemoryFormat> format) {
+  const auto old_nbytes = static_cast<std::int64_t>(self.storage().nbytes());
   grow_to_hold(self.storage(), size, {}, self.itemsize(), self.storage_offset());
-  return at::native::resize_(self, size, format);
+  at::native::resize_(self, size, format);
+  const at::Context& context = at::globalContext();
+  if (context.deterministicAlgorithms() && context.deterministicFillUninitializedMemory()) {
+    const TrustParts not_the_users_fill;
+    at::native::fill_resize_deterministic_(self, old_nbytes);
+  }
+  return self;
 }
 
 at::Tensor& set_storage_(

@@ -86,10 +86,14 @@ class PinnedAllocator final : public at::HostAllocator {
   void free(void* data) {
     if (data != nullptr && !runtime::in_bad_fork()) {
       const std::scoped_lock lock(mutex_);
-      for (auto [stat, amount] : counted(sizes_.extract(static_cast<std::byte*>(data)).mapped())) {
+      const std::size_t nbytes = sizes_.extract(static_cast<std::byte*>(data)).mapped();
+      for (auto [stat, amount] : counted(nbytes)) {
         stat->decrease(amount);
       }
       ++stats_.num_host_free;
+      if (auto* detector = runtime::Driver::race_detector()) {
+        detector->on_pinned_free({reinterpret_cast<runtime::Address>(data), nbytes});
+      }
     }
     c10::free_cpu(data);
   }

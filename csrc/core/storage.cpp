@@ -17,8 +17,8 @@ void resize_storage(const c10::Storage& storage, std::size_t nbytes) {
     const runtime::Stamp stamp = detector->launch(runtime::selection.stream(device));
     const auto note = [&](const c10::DataPtr& pointer, bool writes) {
       const runtime::Region region(reinterpret_cast<runtime::Address>(pointer.get()), kept);
-      check_access(
-          *block_of(pointer), {region, writes, stamp, "resize_", &runtime::current_call_site()});
+      refuse_race(detector->access(
+          *block_of(pointer), {region, writes, stamp, "resize_", &runtime::current_call_site()}));
     };
     note(storage.data_ptr(), /*writes=*/false);
     note(data, /*writes=*/true);

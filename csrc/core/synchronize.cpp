@@ -37,8 +37,8 @@ void wait_for_device(int device) {
   BackgroundWork::finish_all(device);
 }
 
-void check_access(const runtime::Block& block, runtime::Access access) {
-  if (const auto race = Driver::race_detector()->access(block, std::move(access))) {
+void refuse_race(const std::optional<runtime::Race>& race) {
+  if (race.has_value()) {
     const std::string message = race->describe();
     runtime::record_finding(runtime::FindingKind::Race, race->later.op, message);
     TORCH_CHECK(false, "torchnpu_sim sanitizer: ", message);

@@ -17,8 +17,8 @@ void wait_for(const runtime::Clock& work);
 void wait_for_stream(runtime::Stream stream);
 void wait_for_device(int device);
 
-/// Tells the sanitizer, which must be on, of an access. Reports and throws if it completes a race.
-void check_access(const runtime::Block& block, runtime::Access access);
+/// Reports the race and throws, if there is one.
+void refuse_race(const std::optional<runtime::Race>& race);
 
 /// Counts a host synchronisation for the report.
 void report_synchronization(std::string_view op, std::string_view reason);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/allocator.h"
+#include "core/pinned_allocator.h"
 #include "core/synchronize.h"
 #include "runtime/driver.h"
 
@@ -15,6 +16,15 @@ namespace {
 
 constexpr c10::DispatchKeySet kAboveKernels =
     c10::autograd_dispatch_keyset_with_ADInplaceOrView | c10::autocast_dispatch_keyset;
+
+/// The bytes of a dense tensor that is not empty.
+runtime::Region region_of(const at::Tensor& tensor) {
+  const runtime::Address start = reinterpret_cast<runtime::Address>(tensor.storage().data()) +
+                                 tensor.storage_offset() * tensor.itemsize();
+  return tensor.is_non_overlapping_and_dense()
+             ? runtime::Region(start, tensor.nbytes())
+             : runtime::Region(start, tensor.itemsize(), tensor.sizes(), tensor.strides());
+}
 
 } // namespace
 
@@ -66,7 +76,15 @@ void KernelRun::write_back(const at::Tensor& tensor) {
 
 void KernelRun::note(const runtime::Block& block, runtime::Region region, Use use) {
   if (sanitizing()) {
-    check_access(block, {std::move(region), use == Use::Write, stamp_, name_, site_});
+    refuse_race(
+        detector_->access(block, {std::move(region), use == Use::Write, stamp_, name_, site_}));
+  }
+}
+
+void KernelRun::note_if_pinned(const at::Tensor& host, Use use) {
+  if (sanitizing() && host.numel() > 0 && is_pinned(host.storage().data())) {
+    refuse_race(
+        detector_->pinned_access({region_of(host), use == Use::Write, stamp_, name_, site_}));
   }
 }
 
@@ -84,17 +102,9 @@ void KernelRun::note_tensor(const at::Tensor& tensor, Use use) {
       const c10::Storage& storage = tensor.storage();
       tensor.is_privateuseone() && storage.data() != nullptr && tensor.numel() > 0) {
     const auto base = reinterpret_cast<runtime::Address>(storage.data());
-    const runtime::BlockRef block = block_of(storage.data_ptr());
-    if (tensor.is_nested()) {
-      note(*block, {base, storage.nbytes()}, use);
-      return;
-    }
-    const runtime::Address start = base + tensor.storage_offset() * tensor.itemsize();
     note(
-        *block,
-        tensor.is_non_overlapping_and_dense()
-            ? runtime::Region(start, tensor.nbytes())
-            : runtime::Region(start, tensor.itemsize(), tensor.sizes(), tensor.strides()),
+        *block_of(storage.data_ptr()),
+        tensor.is_nested() ? runtime::Region(base, storage.nbytes()) : region_of(tensor),
         use);
   }
 }

@@ -43,6 +43,8 @@ class KernelRun {
     }
   }
   void note(const runtime::Block& block, runtime::Region region, Use use);
+  /// The host's side of a copy. Only pinned memory is in use for as long as the copy is queued.
+  void note_if_pinned(const at::Tensor& host, Use use);
 
   bool sanitizing() const { return detector_ != nullptr; }
   const char* name() const { return name_; }

@@ -168,4 +168,24 @@ void RaceDetector::on_free(const Block& block) {
   }
 }
 
+std::optional<Race> RaceDetector::pinned_access(Access access) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(pinned_, [&](const Access& earlier) { return host_.covers(earlier.stamp); });
+  for (const Access& earlier : pinned_) {
+    if (!finished_for(access.stamp.stream, earlier.stamp) && conflict(earlier, access)) {
+      return Race{earlier, std::move(access), Race::Cause::MissingWait};
+    }
+  }
+  pinned_.push_back(std::move(access));
+  if (pinned_.size() > kMostLeftovers) {
+    pinned_.pop_front();
+  }
+  return std::nullopt;
+}
+
+void RaceDetector::on_pinned_free(const Region& region) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(pinned_, [&](const Access& access) { return region.overlaps(access.region); });
+}
+
 } // namespace torchnpu_sim::runtime

@@ -59,6 +59,10 @@ class RaceDetector {
   void record_stream(const Block& block, Stream stream);
   void on_free(const Block& block);
 
+  // The same for the host's pinned memory, whose allocator would wait for every copy.
+  std::optional<Race> pinned_access(Access access);
+  void on_pinned_free(const Region& region);
+
  private:
   struct History {
     std::vector<Access> accesses;
@@ -82,6 +86,7 @@ class RaceDetector {
   std::unordered_map<const Block*, History> histories_;
   std::deque<Leftover> by_owner_; // or by a stream that it had waited for
   std::deque<Leftover> by_others_;
+  std::deque<Access> pinned_;
 };
 
 } // namespace torchnpu_sim::runtime

@@ -231,9 +231,40 @@ def test_the_stream_itself_sees_a_copy_that_the_host_does_not():
 
 
 @sanitized
+def test_copies_race_on_a_pinned_buffer():
+    first, second, x = Stream(), Stream(), ready(2)
+    buffer = torch.zeros(4).pin_memory()
+    with stream(first):
+        buffer[:2].to("npu", non_blocking=True)
+    with stream(second):
+        buffer[:2].to("npu", non_blocking=True)  # two reads
+        buffer[2:].copy_(x, non_blocking=True)  # other bytes
+        with races():
+            buffer[:2].copy_(x, non_blocking=True)
+        second.wait_stream(first)
+        buffer[:2].copy_(x, non_blocking=True)
+    with races():
+        buffer.npu()
+    second.synchronize()
+    assert buffer.npu().tolist() == [1] * 4
+
+
+@sanitized
+def test_a_freed_pinned_buffer_is_forgotten():
+    x = ready(2)
+    for _ in range(20):  # the host's allocator soon repeats an address
+        with stream(Stream()):
+            torch.zeros(2).pin_memory().to("npu", non_blocking=True)
+        assert torch.empty(2, pin_memory=True).copy_(x).tolist() == [1, 1]
+
+
+@sanitized
 def test_uninitialised_memory_is_poisoned():
     for dtype in (torch.float16, torch.bfloat16, torch.float64, torch.complex64):
         assert torch.empty(5, dtype=dtype, device="npu").cpu().isnan().all()
+    for dtype in (torch.float8_e4m3fn, torch.float8_e4m3fnuz, torch.float8_e5m2fnuz):
+        assert torch.empty(5, dtype=dtype, device="npu").cpu().float().isnan().all()
+    assert torch.npu.FloatTensor(2, 3).isnan().all()
     assert torch.empty(2, dtype=torch.uint8, device="npu").tolist() == [0xA5] * 2
     assert ready(2).resize_(3).cpu().isnan().tolist() == [False, False, True]
 

@@ -9,7 +9,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from support import assert_bit_equal, run_python
+from support import assert_bit_equal, isolated, run_python
 
 
 def test_conjugate_and_negative_views():
@@ -66,6 +66,13 @@ def test_a_storage_that_was_emptied_is_an_error_and_can_come_back():
             use()
     tensor.untyped_storage().resize_(400)
     assert tensor.fill_(2).sum().item() == 200
+
+
+@isolated()
+def test_deterministic_mode_fills_what_has_no_value_yet():
+    torch.use_deterministic_algorithms(True)
+    assert torch.empty(2, device="npu").isnan().all()
+    assert torch.ones(1, device="npu").resize_(3).isnan().tolist() == [False, True, True]
 
 
 def test_set_and_is_set_to():

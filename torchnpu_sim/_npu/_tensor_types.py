@@ -14,6 +14,9 @@ class TensorType(type):
     def __call__(cls, *args: Any, device: torch.device | str | int = "npu") -> torch.Tensor:
         if len(args) == 1 and isinstance(args[0], torch.Tensor):
             return args[0].to(device, cls.dtype)
+        sizes = args[0] if len(args) == 1 and isinstance(args[0], torch.Size) else args
+        if sizes and all(type(size) is int for size in sizes):
+            return torch.empty(sizes, dtype=cls.dtype, device=device)
         tensor: torch.Tensor = cls._on_cpu(*args)
         return tensor.to(device)
 
