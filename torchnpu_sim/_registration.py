@@ -7,7 +7,7 @@ from types import ModuleType
 
 import torch
 
-from . import _C, _fused, _hccl, _npu, _torch_patches
+from . import _C, _compiling, _fused, _hccl, _npu, _torch_patches
 
 
 def register() -> None:
@@ -20,6 +20,7 @@ def register() -> None:
     # Lets Module.npu() move a lazy module, as Module.cuda() can.
     torch.nn.parameter.UninitializedTensorMixin._allowed_methods.append(torch.Tensor.npu)  # type: ignore[attr-defined]
     _torch_patches.apply()
+    _compiling.register()
     _fused.register()
     _hccl.register()
     _C.locate_calls_outside(_library_folders())

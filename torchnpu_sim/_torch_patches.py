@@ -69,23 +69,7 @@ def _patch_dlpack() -> None:
     torch.Tensor.__dlpack_device__ = dlpack_device  # type: ignore[method-assign, assignment]
 
 
-def _patch_default_compiler() -> None:
-    """Inductor's CPU code would dereference device addresses, so npu graphs run as ATen calls."""
-    inductor = torch._TorchCompileInductorWrapper.__call__
-
-    @functools.wraps(inductor)
-    def compile_graph(wrapper: Any, graph: torch.fx.GraphModule, inputs: Any, **kwargs: Any) -> Any:
-        values = [node.meta.get("example_value") for node in graph.graph.nodes]
-        leaves = torch.utils._pytree.tree_leaves([inputs, values])
-        if any(isinstance(leaf, torch.Tensor) and leaf.device.type == "npu" for leaf in leaves):
-            return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
-        return inductor(wrapper, graph, inputs, **kwargs)
-
-    torch._TorchCompileInductorWrapper.__call__ = compile_graph  # type: ignore[method-assign, assignment]
-
-
 def apply() -> None:
     _patch_printing_and_comparing()
     _patch_byteswap()
     _patch_dlpack()
-    _patch_default_compiler()

@@ -1,6 +1,7 @@
 #include "framework/alias_launcher.h"
 
 #include <ATen/EmptyTensor.h>
+#include <ATen/TracerMode.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +10,7 @@
 #include "core/generator.h"
 #include "core/synchronize.h"
 #include "framework/kernel_run.h"
+#include "framework/missing_dtypes.h"
 #include "framework/operator_plan.h"
 
 namespace torchnpu_sim {
@@ -119,9 +121,12 @@ torch::jit::Stack launch(
     Arguments arguments) {
   const c10::DispatchKeySet cpu_keys(cpu_key);
   const OperatorPlan::Call call = plan.inspect(arguments);
-  if (!call.mismatch.empty()) {
-    // Lists may span devices, and `*_like` may change device: their composites see to both.
-    TORCH_CHECK((plan.is_foreach || plan.is_factory) && plan.is_composite, call.mismatch);
+  // Lists may span devices, and `*_like` may change device: their composites see to both.
+  const bool spans_devices = !call.mismatch.empty();
+  TORCH_CHECK(
+      !spans_devices || ((plan.is_foreach || plan.is_factory) && plan.is_composite), call.mismatch);
+  // torch.jit.trace is still on only in a composite that it records by its parts.
+  if (spans_devices || (plan.is_composite && at::tracer::impl::is_dispatch_enabled())) {
     torch::jit::Stack stack = arguments.vec();
     op.redispatchBoxed(cpu_keys, &stack);
     return stack;
@@ -135,9 +140,24 @@ torch::jit::Stack launch(
   const auto predict = [&] { return predict_result_sizes(op, plan, arguments); };
   run.allocations().limit_results(predict);
   torch::jit::Stack results = host_arguments(run, plan, arguments);
-  op.redispatchBoxed(cpu_keys, &results);
+  try {
+    op.redispatchBoxed(cpu_keys, &results);
+  } catch (c10::NotImplementedError& error) {
+    if (cpu_key != c10::DispatchKey::CPU || !is_missing_dtype(op, error)) {
+      throw;
+    }
+    results = host_arguments(run, plan, arguments);
+    if (!try_in_float32(op, plan, call.operands.dtypes, results)) {
+      error.add_context(
+          "This is a limit of the simulator's CPU kernel; a chip may take the dtype.");
+      throw;
+    }
+  }
   write_back(run, plan, arguments);
   for (IValue& result : results) {
+    if (plan.has_contiguous_results) {
+      result = map_tensors(result, [](const at::Tensor& tensor) { return tensor.contiguous(); });
+    }
     adopt(run, result);
   }
 

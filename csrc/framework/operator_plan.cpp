@@ -46,6 +46,14 @@ constexpr auto kHiddenWrites = std::to_array<NamedArgument>({
     {"aten::native_batch_norm", "running_var"},
 });
 
+// The CPU's kernels keep channels-last strides. A chip's do not, and nor do the fake npu tensors by
+// which torch.compile decides where a view will do.
+constexpr auto kContiguousResults = std::to_array<std::string_view>({
+    "aten::convolution",
+    "aten::convolution_backward",
+    "aten::pixel_shuffle",
+});
+
 bool holds_tensors(const c10::Type& type) {
   const auto inner = type.containedTypes();
   return type.kind() == c10::TypeKind::TensorType ||
@@ -100,6 +108,7 @@ OperatorPlan::OperatorPlan(const c10::OperatorHandle& op, OperatorRules::Route r
       is_composite(
           route == OperatorRules::Route::Dense &&
           !op.hasKernelForDispatchKey(c10::DispatchKey::CPU)),
+      has_contiguous_results(std::ranges::count(kContiguousResults, name) > 0),
       rules(op.operator_name(), route) {
   for (const c10::Argument& argument : op.schema().arguments()) {
     const NamedArgument key(op.operator_name().name, argument.name());

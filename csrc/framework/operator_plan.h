@@ -60,6 +60,7 @@ struct OperatorPlan {
   bool is_factory = false; // its tensor arguments only lend their shape
   bool is_foreach = false;
   bool is_composite = false; // torch's kernel for it only calls other operators
+  bool has_contiguous_results = false;
   OperatorRules rules;
 };
 
