@@ -53,13 +53,13 @@ const at::Tensor& resize_(
     const at::Tensor& self, at::IntArrayRef size, std::optional<at::MemoryFormat> format) {
   const auto old_nbytes = static_cast<std::int64_t>(self.storage().nbytes());
   grow_to_hold(self.storage(), size, {}, self.itemsize(), self.storage_offset());
-  at::native::resize_(self, size, format);
+  const at::Tensor& resized = at::native::resize_(self, size, format);
   const at::Context& context = at::globalContext();
   if (context.deterministicAlgorithms() && context.deterministicFillUninitializedMemory()) {
     const TrustParts not_the_users_fill;
-    at::native::fill_resize_deterministic_(self, old_nbytes);
+    at::native::fill_resize_deterministic_(resized, old_nbytes);
   }
-  return self;
+  return resized;
 }
 
 at::Tensor& set_storage_(
