@@ -117,7 +117,7 @@ at::Tensor to_padded_tensor(
       length == buffer.numel(),
       c10::str("to_padded_tensor: the parts have ", length, " elements, but their storage has "),
       buffer.numel(),
-      length < buffer.numel() ? "; build the nested tensor from a clone, not from a slice" : "");
+      length < buffer.numel() ? "; build it from a list of parts, not from a slice" : "");
   const at::IntArrayRef sizes = output_size.value_or(tight);
   TORCH_CHECK(
       sizes.size() == tight.size(),

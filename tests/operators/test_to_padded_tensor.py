@@ -236,9 +236,14 @@ def test_tensors_that_are_not_packed_parts():
     with pytest.raises(NotImplementedError, match="takes a nested tensor"):
         pad(torch.ones(2, device="npu"), 0.0)
     rows = torch.arange(12.0, device="npu").view(4, 3)[1:3]
-    with pytest.raises(RuntimeError, match=r"6 elements, but their storage has 12; .* a clone"):
+    with pytest.raises(
+        RuntimeError, match=r"6 elements, but their storage has 12; .* list of parts"
+    ):
         pad(torch.nested.as_nested_tensor(rows), 0.0)
-    assert pad(torch.nested.as_nested_tensor(rows.clone()), 0.0).tolist() == rows.tolist()
+    for whole in (rows.clone(), list(rows)):
+        assert pad(torch.nested.as_nested_tensor(whole), 0.0).tolist() == rows.tolist()
+    with pytest.raises(RuntimeError, match="list of parts"):
+        pad(nested.narrow(0, 0, 2), 0.0)
     nested.untyped_storage().resize_(8)
     with pytest.raises(RuntimeError, match=r"storage has 2$"):
         pad(nested, 0.0)
