@@ -19,8 +19,7 @@ constexpr c10::DispatchKeySet kAboveKernels =
 
 /// The bytes of a dense tensor that is not empty.
 runtime::Region region_of(const at::Tensor& tensor) {
-  const runtime::Address start = reinterpret_cast<runtime::Address>(tensor.storage().data()) +
-                                 tensor.storage_offset() * tensor.itemsize();
+  const runtime::Address start = address_of(tensor);
   return tensor.is_non_overlapping_and_dense()
              ? runtime::Region(start, tensor.nbytes())
              : runtime::Region(start, tensor.itemsize(), tensor.sizes(), tensor.strides());

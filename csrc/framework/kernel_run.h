@@ -15,6 +15,12 @@ namespace torchnpu_sim {
 
 enum class Use : std::uint8_t { ShapeOnly, Read, Write };
 
+/// Where a dense tensor's first element is.
+inline runtime::Address address_of(const at::Tensor& tensor) {
+  return reinterpret_cast<runtime::Address>(tensor.storage().data()) +
+         tensor.storage_offset() * tensor.itemsize();
+}
+
 /// One kernel on the current stream of a device, from construction to destruction. Every kernel,
 /// aliased or hand-written, is one: the device guard, the trace and the sanitizer are all here.
 class KernelRun {

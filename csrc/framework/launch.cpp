@@ -25,11 +25,6 @@ const char* interned(std::string_view name) {
   return (known != names->end() ? known : names->emplace(name).first)->c_str();
 }
 
-runtime::Address address_of(const at::Tensor& tensor) {
-  return reinterpret_cast<runtime::Address>(tensor.storage().data()) +
-         tensor.storage_offset() * tensor.itemsize();
-}
-
 } // namespace
 
 struct Launch::State {

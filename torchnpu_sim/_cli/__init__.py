@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if arguments[:1] == ["codegen"]:
         from ..codegen.cli import main as codegen
 
-        # Collections would walk torch's many objects, which doubles the time for a large file.
+        # Collections would walk torch's many objects, which slows a large file.
         gc.freeze()
         gc.disable()
         status: int = codegen(arguments[1:], f"{_PROG} codegen")
