@@ -199,8 +199,8 @@ def test_a_missing_wait_names_the_collective_and_both_lines(rank, size):
     with pytest.raises(RuntimeError) as race:
         x.sum()
     message = str(race.value)
-    assert re.search(rf"hccl::all_reduce writes on hccl stream \d+ of npu:{rank} at ", message)
-    assert f"{__file__}:{line + 1}" in message
+    place = re.escape(f"of npu:{rank} at {__file__}:{line + 1}")
+    assert re.search(rf"hccl::all_reduce writes on hccl stream \d+ {place}", message)
     assert f"{__file__}:{line + 3}" in message
     assert "work.wait()" in message
     assert [finding[0] for finding in _C.findings()] == ["race"]
