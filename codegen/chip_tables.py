@@ -1,4 +1,4 @@
-"""Compiles the chip facts in yaml/ into the C++ tables of csrc/framework/operator_facts.h."""
+"""Compiles the chip facts in yaml/ into the C++ tables of csrc/rules/operator_facts.h."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -35,8 +35,8 @@ _SCALAR_TYPES = {
 _FILE = """\
 // Generated from yaml/ by codegen/chip_tables.py. Do not edit.
 
-#include "framework/operator_facts.h"
-#include "runtime/chip.h"
+#include "rules/operator_facts.h"
+#include "driver/chip.h"
 
 namespace torchnpu_sim::runtime {{
 

@@ -6,7 +6,17 @@ import pytest
 
 from support import ROOT
 
-RANKS = {"runtime": 0, "core": 1, "framework": 2, "aten": 3, "hccl": 3, "op_api": 3, "python": 4}
+RANKS = {
+    "driver": 0,
+    "device": 1,
+    "profiler": 1,
+    "rules": 2,
+    "launch": 3,
+    "aten": 4,
+    "hccl": 4,
+    "op_api": 4,
+    "python": 5,
+}
 
 
 def includes(folder):
@@ -31,9 +41,9 @@ def test_a_layer_includes_only_those_below(layer):
         forbidden += [r"Python\.h", "pybind11/", "torch/python", "torch/extension"]
     if layer != "op_api":
         forbidden += ["op_plugin/"]
-    if RANKS[layer] < RANKS["framework"]:
+    if RANKS[layer] < RANKS["launch"]:
         forbidden += ["torchnpu_sim/"]
-    if layer == "runtime":
+    if layer == "driver":
         forbidden += ["ATen/", "c10/", "torch/"]
     assert including(layer, "|".join(forbidden)) == []
 

@@ -1,4 +1,4 @@
-"""The call forms of `assemble`. The kernel is csrc/op_api/assemble.cpp."""
+"""The call forms of `assemble`. The kernel is csrc/op_api/assemble/assemble.cpp."""
 
 import operator
 from collections.abc import Sequence

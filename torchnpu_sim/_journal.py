@@ -1,4 +1,4 @@
-"""Gathers one report from a tree of processes. See Note [Why a journal] in runtime/journal.h."""
+"""Gathers one report from a tree of processes. See Note [Why a journal] in driver/journal.h."""
 
 import atexit
 import os

@@ -8,8 +8,8 @@
 #include <array>
 #include <string_view>
 
-#include "framework/alias_launcher.h"
-#include "framework/operator_plan.h"
+#include "launch/alias_launcher.h"
+#include "launch/operator_plan.h"
 
 namespace torchnpu_sim {
 namespace {

@@ -3,8 +3,8 @@
 #include <ATen/autocast_mode.h>
 #include <torch/library.h>
 
-#include "core/device.h"
-#include "framework/operator_plan.h"
+#include "device/device.h"
+#include "launch/operator_plan.h"
 
 namespace torchnpu_sim {
 namespace {

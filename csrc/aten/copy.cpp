@@ -5,11 +5,11 @@
 #include <ATen/ops/to_native.h>
 #include <torch/library.h>
 
-#include "core/device.h"
-#include "core/pending_copies.h"
-#include "core/synchronize.h"
-#include "framework/chip_rules.h"
-#include "framework/kernel_run.h"
+#include "device/device.h"
+#include "device/pending_copies.h"
+#include "device/synchronize.h"
+#include "rules/chip_rules.h"
+#include "launch/kernel_run.h"
 
 namespace torchnpu_sim {
 namespace {

@@ -6,10 +6,10 @@
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
 
-#include "core/allocator.h"
-#include "core/device.h"
-#include "core/poison.h"
-#include "framework/chip_rules.h"
+#include "device/allocator.h"
+#include "device/device.h"
+#include "device/poison.h"
+#include "rules/chip_rules.h"
 
 namespace torchnpu_sim {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "aten/optional_tensor.h"
 #include "aten/out_argument.h"
-#include "framework/chip_rules.h"
+#include "rules/chip_rules.h"
 
 // The choice looks only at shapes, dtypes and flags. Its flash kernel then runs on aliases.
 namespace at::native {

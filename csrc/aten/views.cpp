@@ -18,10 +18,10 @@
 
 #include <algorithm>
 
-#include "core/allocator.h"
-#include "core/device.h"
-#include "core/storage.h"
-#include "framework/chip_rules.h"
+#include "device/allocator.h"
+#include "device/device.h"
+#include "device/storage.h"
+#include "rules/chip_rules.h"
 
 namespace torchnpu_sim {
 namespace {

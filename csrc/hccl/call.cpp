@@ -6,10 +6,10 @@
 #include <atomic>
 #include <utility>
 
-#include "core/allocator.h"
-#include "core/device.h"
-#include "core/synchronize.h"
-#include "framework/chip_rules.h"
+#include "device/allocator.h"
+#include "device/device.h"
+#include "device/synchronize.h"
+#include "rules/chip_rules.h"
 
 namespace torchnpu_sim::hccl {
 namespace {

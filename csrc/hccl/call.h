@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
-#include "core/background_work.h"
-#include "framework/kernel_run.h"
+#include "device/background_work.h"
+#include "launch/kernel_run.h"
 #include "hccl/threads.h"
 
 namespace torchnpu_sim::hccl {

@@ -1,6 +1,6 @@
 #include "hccl/process_group.h"
 
-#include "framework/chip_rules.h"
+#include "rules/chip_rules.h"
 #include "hccl/arguments.h"
 
 namespace torchnpu_sim::hccl {

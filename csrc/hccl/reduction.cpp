@@ -4,8 +4,8 @@
 #include <limits>
 #include <span>
 
-#include "framework/chip_rules.h"
-#include "runtime/driver.h"
+#include "rules/chip_rules.h"
+#include "driver/driver.h"
 
 namespace torchnpu_sim::hccl {
 namespace {

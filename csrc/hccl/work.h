@@ -4,8 +4,8 @@
 #include <torch/csrc/distributed/c10d/Work.hpp>
 #include <utility>
 
-#include "core/device.h"
-#include "core/synchronize.h"
+#include "device/device.h"
+#include "device/synchronize.h"
 #include "hccl/call.h"
 
 namespace torchnpu_sim::hccl {

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "python/bindings.h"
-#include "runtime/findings.h"
+#include "driver/findings.h"
 
 namespace torchnpu_sim::python {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "core/allocator.h"
+#include "device/allocator.h"
 #include "python/bindings.h"
 #include "python/call_site.h"
-#include "runtime/driver.h"
+#include "driver/driver.h"
 
 namespace torchnpu_sim::python {
 namespace {

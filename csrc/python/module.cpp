@@ -6,10 +6,10 @@
 
 #include "aten/aliased_operators.h"
 #include "aten/autocast.h"
-#include "core/generator.h"
+#include "device/generator.h"
 #include "python/bindings.h"
 #include "python/call_site.h"
-#include "runtime/driver.h"
+#include "driver/driver.h"
 
 namespace torchnpu_sim::python {
 namespace {

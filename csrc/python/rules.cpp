@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "framework/chip_rules.h"
+#include "rules/chip_rules.h"
 #include "python/bindings.h"
-#include "runtime/findings.h"
+#include "driver/findings.h"
 
 namespace torchnpu_sim::python {
 namespace {

@@ -7,8 +7,8 @@
 #include <c10/core/impl/TorchDispatchModeTLS.h>
 #include <torch/csrc/autograd/python_variable.h>
 
-#include "core/allocator.h"
-#include "core/device.h"
+#include "device/allocator.h"
+#include "device/device.h"
 #include "python/bindings.h"
 
 namespace torchnpu_sim::python {

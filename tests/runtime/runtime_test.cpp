@@ -1,4 +1,4 @@
-// Tests of csrc/runtime, which needs no torch. test_runtime.py builds and runs them.
+// Tests of csrc/driver, which needs no torch. test_runtime.py builds and runs them.
 
 #include <algorithm>
 #include <cstdlib>
@@ -9,8 +9,8 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/caching_allocator.h"
-#include "runtime/race_detector.h"
+#include "driver/caching_allocator.h"
+#include "driver/race_detector.h"
 
 #define EXPECT(condition)                                                     \
   if (!(condition)) {                                                         \

@@ -11,7 +11,7 @@ SANITIZERS = [pytest.param(s, marks=pytest.mark.slow) for s in ("address,undefin
 
 @pytest.mark.parametrize("sanitizer", [None, *SANITIZERS])
 def test_the_runtime_alone(sanitizer, tmp_path):
-    sources = [Path(__file__).with_name("runtime_test.cpp"), *ROOT.glob("csrc/runtime/*.cpp")]
+    sources = [Path(__file__).with_name("runtime_test.cpp"), *ROOT.glob("csrc/driver/*.cpp")]
     flags = (
         [f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-O1", "-g"] if sanitizer else []
     )

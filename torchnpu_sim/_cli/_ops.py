@@ -66,7 +66,7 @@ def _with_overload(op: str, overload: str) -> str:
 
 
 class _Tables:
-    """Reads yaml/ as csrc/framework/chip_rules.cpp does."""
+    """Reads yaml/ as csrc/rules/chip_rules.cpp does."""
 
     def __init__(self, chip: _C.Chip) -> None:
         from ..codegen.chip_tables import read_facts  # slow, and `run` has no use for it

@@ -1,0 +1,185 @@
+#include "device/allocator.h"
+
+#include <c10/core/CachingDeviceAllocator.h>
+
+#include <atomic>
+#include <cstring>
+
+#include "device/device.h"
+#include "device/poison.h"
+#include "device/synchronize.h"
+
+namespace torchnpu_sim {
+namespace {
+
+using runtime::Address;
+using runtime::Block;
+using runtime::BlockRef;
+using runtime::Driver;
+
+std::atomic<std::shared_ptr<void> (*)()> context_source = nullptr;
+
+void tell_profiler(const Block& block, int sign) {
+  if (!c10::memoryProfilingEnabled() || runtime::in_bad_fork()) {
+    return;
+  }
+  const runtime::MemoryStats stats = block.segment->allocator->stats();
+  const auto size = static_cast<std::int64_t>(block.size);
+  c10::reportMemoryUsageToProfiler(
+      reinterpret_cast<void*>(block.address),
+      sign * size,
+      stats.allocated_bytes.all.current - (sign < 0 ? size : 0), // the free is yet to come
+      stats.reserved_bytes.all.current,
+      npu(block.segment->stream.device));
+}
+
+void release_block(void* context) {
+  tell_profiler(*BlockRef::reclaim(static_cast<Block*>(context)), -1);
+}
+
+c10::CachingAllocator::Stat to_c10(const runtime::Stat& stat) {
+  return {stat.current, stat.peak, stat.allocated, stat.freed};
+}
+
+c10::CachingAllocator::StatArray to_c10(const runtime::PoolStats& stats) {
+  return {to_c10(stats.all), to_c10(stats.small_pool), to_c10(stats.large_pool)};
+}
+
+runtime::CachingAllocator& allocator_of(c10::DeviceIndex device) {
+  return Driver::get().allocator(index_of(npu(device)));
+}
+
+class DeviceAllocator final : public c10::DeviceAllocator {
+ public:
+  c10::DataPtr allocate(std::size_t nbytes) override {
+    return torchnpu_sim::allocate(runtime::selection.device, nbytes);
+  }
+
+  void copy_data(void* to, const void* from, std::size_t nbytes) const override {
+    if (nbytes > 0) {
+      const auto target = reinterpret_cast<Address>(to);
+      const auto source = reinterpret_cast<Address>(from);
+      std::memmove(
+          block_at(target)->translate(target, nbytes).data(),
+          block_at(source)->translate(source, nbytes).data(),
+          nbytes);
+    }
+  }
+
+  bool initialized() override { return Driver::started(); }
+
+  void emptyCache(c10::MempoolId_t /*pool*/) override {
+    if (!Driver::started()) {
+      return;
+    }
+    for (int device = 0; device < Driver::get().settings().device_count; ++device) {
+      wait_for_device(device); // as freeing does on a chip
+      Driver::get().allocator(device).empty_cache();
+    }
+    runtime::HostBytes::release_spares();
+  }
+
+  void recordStream(const c10::DataPtr& pointer, c10::Stream stream) override {
+    const runtime::Stream user = from_c10(stream);
+    // All work is finished by the time of a free, so only the sanitizer needs to know.
+    if (auto* detector = Driver::race_detector(); detector != nullptr && pointer) {
+      detector->record_stream(*block_of(pointer), user);
+    }
+  }
+
+  c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex device) override {
+    const runtime::CachingAllocator& allocator = allocator_of(device);
+    const runtime::MemoryStats stats = allocator.stats();
+    c10::CachingDeviceAllocator::DeviceStats result;
+    result.allocation = result.active = to_c10(stats.allocation);
+    result.allocated_bytes = result.active_bytes = to_c10(stats.allocated_bytes);
+    result.segment = to_c10(stats.segment);
+    result.reserved_bytes = to_c10(stats.reserved_bytes);
+    result.inactive_split = to_c10(stats.inactive_split);
+    result.inactive_split_bytes = to_c10(stats.inactive_split_bytes);
+    result.requested_bytes = to_c10(stats.requested_bytes);
+    result.oversize_allocations = to_c10(stats.oversize_allocations);
+    result.oversize_segments = to_c10(stats.oversize_segments);
+    result.num_alloc_retries = stats.num_alloc_retries;
+    result.num_ooms = stats.num_ooms;
+    result.num_sync_all_streams = stats.num_sync_all_streams;
+    result.num_device_alloc = stats.num_device_alloc;
+    result.num_device_free = stats.num_device_free;
+    result.max_split_size = static_cast<std::int64_t>(allocator.options().max_split_size);
+    return result;
+  }
+
+  void resetAccumulatedStats(c10::DeviceIndex device) override {
+    allocator_of(device).reset_accumulated_stats();
+  }
+
+  void resetPeakStats(c10::DeviceIndex device) override { allocator_of(device).reset_peak_stats(); }
+
+  std::pair<std::size_t, std::size_t> getMemoryInfo(c10::DeviceIndex device) override {
+    const runtime::CachingAllocator& allocator = allocator_of(device);
+    const std::size_t total = allocator.options().capacity;
+    return {total - allocator.stats().reserved_bytes.all.current, total};
+  }
+};
+
+REGISTER_ALLOCATOR(kNPU, device_allocator())
+
+} // namespace
+
+c10::Allocator* device_allocator() {
+  static auto* const instance = new DeviceAllocator;
+  return instance;
+}
+
+c10::DataPtr allocate(int device, std::size_t nbytes, runtime::HostBytes&& bytes) {
+  runtime::CachingAllocator& allocator = Driver::get().allocator(device);
+  if (nbytes == 0) {
+    return {nullptr, npu(device)};
+  }
+  const bool uninitialised = bytes.data() == nullptr;
+  const auto gather = context_source.load(std::memory_order_relaxed);
+  BlockRef block;
+  try {
+    block = allocator.allocate(
+        nbytes,
+        runtime::selection.streams[device],
+        std::move(bytes),
+        gather != nullptr ? gather() : nullptr);
+  } catch (const runtime::OutOfMemory& error) {
+    C10_THROW_ERROR(OutOfMemoryError, error.what());
+  }
+  if (uninitialised && Driver::race_detector() != nullptr) {
+    poison(block->translate(block->address, nbytes), c10::kFloat);
+  }
+  tell_profiler(*block, +1);
+  void* address = reinterpret_cast<void*>(block->address);
+  return {address, block.release(), &release_block, npu(device)};
+}
+
+void refuse_allocation(int device, std::size_t nbytes) {
+  try {
+    Driver::get().allocator(device).refuse(nbytes, runtime::selection.streams[device]);
+  } catch (const runtime::OutOfMemory& error) {
+    C10_THROW_ERROR(OutOfMemoryError, error.what());
+  }
+}
+
+BlockRef block_at(Address address) {
+  BlockRef block = Driver::get().find_block(address);
+  TORCH_CHECK(
+      block, "The address ", reinterpret_cast<void*>(address), " is not in a live npu allocation.");
+  return block;
+}
+
+BlockRef block_of(const c10::DataPtr& pointer) {
+  if (auto* block = pointer.cast_context<Block>(&release_block)) {
+    return BlockRef::share(block);
+  }
+  return block_at(reinterpret_cast<Address>(pointer.get()));
+}
+
+void set_allocation_context_source(std::shared_ptr<void> (*gather)()) {
+  context_source = gather;
+}
+
+} // namespace torchnpu_sim

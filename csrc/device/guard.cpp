@@ -1,0 +1,169 @@
+// Devices, streams and events as c10 sees them. torch.Stream and torch.Event come through here.
+
+#include <c10/core/CachingDeviceAllocator.h>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
+
+#include <chrono>
+#include <utility>
+
+#include "device/device.h"
+#include "device/synchronize.h"
+
+namespace torchnpu_sim {
+namespace {
+
+using runtime::Driver;
+using runtime::selection;
+
+struct Event {
+  std::chrono::steady_clock::time_point time;
+  runtime::Clock work;
+};
+
+const Event& as_event(void* handle) {
+  return *static_cast<const Event*>(handle);
+}
+
+constexpr std::string_view kExplicitWait = "the program asks the host to wait";
+
+// Selecting a device does not start the driver: autograd selects each one on a thread of its own,
+// also in programs that never use them.
+class Guard final : public c10::impl::DeviceGuardImplInterface {
+ public:
+  c10::DeviceType type() const override { return kNPU; }
+
+  c10::DeviceIndex deviceCount() const noexcept override {
+    try {
+      return static_cast<c10::DeviceIndex>(Driver::current_settings().device_count);
+    } catch (const std::exception&) {
+      return 0; // the first use of a device says what is wrong
+    }
+  }
+
+  c10::Device getDevice() const override { return npu(selection.device); }
+
+  void setDevice(c10::Device device) const override {
+    if (device.has_index() && device.index() != selection.device) {
+      if (device.index() >= deviceCount()) {
+        Driver::get().check_device(device.index());
+      }
+      uncheckedSetDevice(device);
+    }
+  }
+
+  void uncheckedSetDevice(c10::Device device) const noexcept override {
+    if (device.has_index() && device.index() < runtime::kMaxDevices) {
+      selection.device = static_cast<unsigned char>(device.index());
+    }
+  }
+
+  c10::Device exchangeDevice(c10::Device device) const override {
+    const c10::Device previous = getDevice();
+    setDevice(device);
+    return previous;
+  }
+
+  c10::DeviceCapability getDeviceCapability(c10::Device device) const override {
+    index_of(device);
+    c10::DeviceCapability capability;
+    auto& types = capability.capability_data.supported_scalar_types;
+    types.has_BFloat16 = Driver::get().settings().chip->family->bfloat16 ? 1 : 0;
+    types.has_QInt8 = types.has_QUInt8 = types.has_QInt32 = 0;
+    types.has_QUInt4x2 = types.has_QUInt2x4 = 0;
+    return capability;
+  }
+
+  c10::Stream getStream(c10::Device device) const override {
+    return to_c10(selection.stream(index_of(device)));
+  }
+
+  c10::Stream getDefaultStream(c10::Device device) const override {
+    return to_c10({index_of(device), runtime::kDefaultStream});
+  }
+
+  c10::Stream getStreamFromGlobalPool(c10::Device device, bool urgent) const override {
+    return to_c10(Driver::get().pooled_stream(index_of(device), urgent));
+  }
+
+  c10::Stream getNewStream(c10::Device device, int priority) const override {
+    return getStreamFromGlobalPool(device, priority < 0);
+  }
+
+  c10::Stream exchangeStream(c10::Stream stream) const override {
+    const auto [device, id] = from_c10(stream);
+    return to_c10({device, std::exchange(selection.streams[device], id)});
+  }
+
+  // A query that finds the work finished tells the host as much as a wait, but does not block.
+  bool queryStream(const c10::Stream& stream) const override {
+    wait_for_stream(from_c10(stream));
+    return true;
+  }
+
+  void synchronizeStream(const c10::Stream& stream) const override {
+    wait_for_stream(from_c10(stream));
+    report_synchronization("Stream.synchronize", kExplicitWait);
+  }
+
+  void synchronizeDevice(c10::DeviceIndex device) const override {
+    wait_for_device(index_of(npu(device)));
+    report_synchronization("synchronize", kExplicitWait);
+  }
+
+  void recordDataPtrOnStream(const c10::DataPtr& data, const c10::Stream& stream) const override {
+    c10::getDeviceAllocator(kNPU)->recordStream(data, stream);
+  }
+
+  void record(
+      void** handle,
+      const c10::Stream& stream,
+      c10::DeviceIndex device,
+      c10::EventFlag /*flag*/) const override {
+    TORCH_CHECK(
+        device == -1 || device == stream.device_index(),
+        "An event of ",
+        npu(device),
+        " cannot be recorded on a stream of ",
+        stream.device());
+    Event event{std::chrono::steady_clock::now(), clock_of(from_c10(stream))};
+    if (*handle == nullptr) {
+      *handle = new Event;
+    }
+    *static_cast<Event*>(*handle) = std::move(event);
+  }
+
+  void destroyEvent(void* handle, c10::DeviceIndex /*device*/) const noexcept override {
+    delete static_cast<Event*>(handle);
+  }
+
+  void block(void* handle, const c10::Stream& stream) const override {
+    if (handle != nullptr) {
+      stream_wait(from_c10(stream), as_event(handle).work);
+    }
+  }
+
+  bool queryEvent(void* handle) const override {
+    if (handle != nullptr) {
+      wait_for(as_event(handle).work);
+    }
+    return true;
+  }
+
+  void synchronizeEvent(void* handle) const override {
+    if (handle != nullptr) {
+      wait_for(as_event(handle).work);
+      report_synchronization("Event.synchronize", kExplicitWait);
+    }
+  }
+
+  double elapsedTime(void* start, void* end, c10::DeviceIndex /*device*/) const override {
+    TORCH_CHECK(start != nullptr && end != nullptr, "Both events must be recorded first.");
+    using Milliseconds = std::chrono::duration<double, std::milli>;
+    return Milliseconds(as_event(end).time - as_event(start).time).count();
+  }
+};
+
+C10_REGISTER_GUARD_IMPL(PrivateUse1, Guard);
+
+} // namespace
+} // namespace torchnpu_sim

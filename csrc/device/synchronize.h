@@ -1,0 +1,26 @@
+// Waits. Kernels finish as they are launched, so a wait only tells the sanitizer what is in order,
+// and costs one branch when that is off.
+#pragma once
+
+#include <string_view>
+
+#include "driver/race_detector.h"
+
+namespace torchnpu_sim {
+
+/// The work given to `stream` so far.
+runtime::Clock clock_of(runtime::Stream stream);
+void stream_wait(runtime::Stream stream, const runtime::Clock& work);
+
+// The host waits.
+void wait_for(const runtime::Clock& work);
+void wait_for_stream(runtime::Stream stream);
+void wait_for_device(int device);
+
+/// Reports the race and throws, if there is one.
+void refuse_race(const std::optional<runtime::Race>& race);
+
+/// Counts a host synchronisation for the report.
+void report_synchronization(std::string_view op, std::string_view reason);
+
+} // namespace torchnpu_sim

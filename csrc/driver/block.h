@@ -1,0 +1,104 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <tuple>
+#include <utility>
+
+#include "driver/host_bytes.h"
+#include "driver/stream.h"
+
+namespace torchnpu_sim::runtime {
+
+// Note [Device addresses]
+// A device address lies in a mapping that can never be read or written, so host code that
+// dereferences one faults, as it would with a chip. The contents live in the block's HostBytes,
+// and Block::translate is the only way from the one to the other.
+using Address = std::uintptr_t;
+
+class CachingAllocator;
+struct Block;
+struct Segment;
+
+/// Keyed by {small, stream, size, segment serial, address}, so that the best fit for a request is
+/// the first entry at or after {small, stream, size}.
+using FreeBlocks = std::map<std::tuple<bool, int, std::size_t, std::uint64_t, Address>, Block*>;
+
+/// A range of a segment, either free or handed out.
+struct Block {
+  Segment* segment = nullptr;
+  Address address = 0;
+  std::size_t size = 0;            // padded and rounded
+  std::size_t requested = 0;       // 0 while the block is free
+  FreeBlocks::iterator free_entry; // while it is free
+  std::atomic<int> references = 0;
+  HostBytes bytes;
+  std::shared_ptr<void> context; // who allocated it, while history is recorded
+
+  /// The host bytes of [start, start + nbytes). Throws std::out_of_range unless all were requested.
+  std::span<std::byte> translate(Address start, std::size_t nbytes) const {
+    const std::size_t offset = start - address;
+    if (start < address || offset > requested || nbytes > requested - offset) {
+      throw_outside(start, nbytes);
+    }
+    return {bytes.data() + offset, nbytes};
+  }
+
+ private:
+  [[noreturn]] void throw_outside(Address start, std::size_t nbytes) const;
+};
+
+/// What the driver would hand out in one call. It serves one stream and one pool.
+struct Segment {
+  CachingAllocator* allocator = nullptr;
+  std::uint64_t serial = 0; // orders equal free blocks alike on every run, unlike the address
+  Address address = 0;
+  std::size_t size = 0;
+  Stream stream;
+  bool small = false;
+  std::map<Address, Block> blocks;
+};
+
+/// Shared ownership of a live block. The last owner returns it to its pool.
+class BlockRef {
+ public:
+  BlockRef() = default;
+  BlockRef(const BlockRef& other) : BlockRef(share(other.block_)) {}
+  BlockRef(BlockRef&& other) noexcept : block_(other.release()) {}
+  BlockRef& operator=(BlockRef other) noexcept {
+    std::swap(block_, other.block_);
+    return *this;
+  }
+  ~BlockRef() {
+    if (block_ != nullptr && block_->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+      retire(*block_);
+    }
+  }
+
+  /// Takes over a reference that `release` gave up.
+  static BlockRef reclaim(Block* block) { return BlockRef(block); }
+  /// A further reference to a block that the caller knows to be alive.
+  static BlockRef share(Block* block) {
+    if (block != nullptr) {
+      block->references.fetch_add(1, std::memory_order_relaxed);
+    }
+    return BlockRef(block);
+  }
+  Block* release() { return std::exchange(block_, nullptr); }
+
+  explicit operator bool() const { return block_ != nullptr; }
+  Block& operator*() const { return *block_; }
+  Block* operator->() const { return block_; }
+
+ private:
+  explicit BlockRef(Block* block) : block_(block) {}
+  static void retire(Block& block) noexcept;
+
+  Block* block_ = nullptr;
+};
+
+} // namespace torchnpu_sim::runtime

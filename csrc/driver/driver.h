@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <deque>
+#include <memory>
+
+#include "driver/caching_allocator.h"
+#include "driver/fork.h"
+#include "driver/race_detector.h"
+#include "driver/settings.h"
+#include "driver/stream.h"
+
+namespace torchnpu_sim::runtime {
+
+/// The devices of this process. It starts on first use, which fixes the settings, and is never
+/// destroyed, because tensors and threads may outlive static objects.
+class Driver {
+ public:
+  /// Starts the devices if need be. Throws on bad settings, and in a forked child.
+  static Driver& get() {
+    Driver* driver = instance_.load(std::memory_order_acquire);
+    return driver != nullptr && !in_bad_fork() ? *driver : start();
+  }
+  static bool started() { return instance_ != nullptr && !in_bad_fork(); }
+  /// The settings in force or, before the start, those that the environment gives now.
+  static Settings current_settings();
+
+  const Settings& settings() const { return settings_; }
+  /// Throws unless `device` is the index of a visible device.
+  void check_device(int device) const {
+    if (device < 0 || device >= settings_.device_count) {
+      throw_no_such_device(device);
+    }
+  }
+  CachingAllocator& allocator(int device) {
+    check_device(device);
+    return allocators_[device];
+  }
+  /// The live block of any device that holds `address`, or null.
+  BlockRef find_block(Address address);
+  /// The next stream of one of the device's pools.
+  Stream pooled_stream(int device, bool urgent);
+  /// Null unless the devices have started with the sanitizer on.
+  static RaceDetector* race_detector() {
+    const Driver* driver = instance_.load(std::memory_order_acquire);
+    return driver != nullptr ? driver->race_detector_.get() : nullptr;
+  }
+
+ private:
+  explicit Driver(const Settings& settings);
+  static Driver& start();
+  [[noreturn]] void throw_no_such_device(int device) const;
+
+  static inline std::atomic<Driver*> instance_ = nullptr;
+  const Settings settings_;
+  const std::unique_ptr<RaceDetector> race_detector_;
+  std::deque<CachingAllocator> allocators_;
+  std::array<std::array<std::atomic<unsigned>, 2>, kMaxDevices> streams_taken_{};
+};
+
+/// What the calling thread has selected. Callers check the indices that they store.
+struct Selection {
+  int device = 0;
+  std::array<int, kMaxDevices> streams{};
+
+  Stream stream(int of_device) const { return {of_device, streams[of_device]}; }
+};
+
+inline thread_local constinit Selection selection;
+
+} // namespace torchnpu_sim::runtime

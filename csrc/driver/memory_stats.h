@@ -1,0 +1,109 @@
+// What the allocator tells about itself: statistics, snapshots and history.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "driver/block.h"
+
+namespace torchnpu_sim::runtime {
+
+struct Stat {
+  std::int64_t current = 0;
+  std::int64_t peak = 0;
+  std::int64_t allocated = 0;
+  std::int64_t freed = 0;
+
+  void add(std::int64_t change) {
+    current += change;
+    peak = std::max(peak, current);
+    allocated += std::max<std::int64_t>(change, 0);
+    freed -= std::min<std::int64_t>(change, 0);
+  }
+};
+
+/// One quantity, in total and by pool.
+struct PoolStats {
+  Stat all;
+  Stat small_pool;
+  Stat large_pool;
+
+  void add(const Segment& segment, std::int64_t change) {
+    all.add(change);
+    (segment.small ? small_pool : large_pool).add(change);
+  }
+};
+
+/// Work is finished when it is launched, so a block is "active" exactly while it is allocated.
+struct MemoryStats {
+  PoolStats allocation;
+  PoolStats segment;
+  PoolStats inactive_split;
+  PoolStats allocated_bytes;
+  PoolStats reserved_bytes;
+  PoolStats inactive_split_bytes;
+  PoolStats requested_bytes;
+  Stat oversize_allocations;
+  Stat oversize_segments;
+  std::int64_t num_alloc_retries = 0;
+  std::int64_t num_ooms = 0;
+  std::int64_t num_sync_all_streams = 0;
+  std::int64_t num_device_alloc = 0;
+  std::int64_t num_device_free = 0;
+  std::int64_t lifetime_peak_allocated = 0; // these two survive every reset
+  std::int64_t lifetime_peak_reserved = 0;
+
+  void fold_peaks_into_lifetime() {
+    lifetime_peak_allocated = std::max(lifetime_peak_allocated, allocated_bytes.all.peak);
+    lifetime_peak_reserved = std::max(lifetime_peak_reserved, reserved_bytes.all.peak);
+  }
+
+  template <class Visit>
+  void for_each_stat(Visit visit) {
+    for (PoolStats* stats : std::array{
+             &allocation,
+             &segment,
+             &inactive_split,
+             &allocated_bytes,
+             &reserved_bytes,
+             &inactive_split_bytes,
+             &requested_bytes}) {
+      visit(stats->all);
+      visit(stats->small_pool);
+      visit(stats->large_pool);
+    }
+    visit(oversize_allocations);
+    visit(oversize_segments);
+  }
+};
+
+struct BlockSnapshot {
+  Address address;
+  std::size_t size;
+  std::size_t requested; // 0 for a free block
+  std::shared_ptr<void> context;
+};
+
+struct SegmentSnapshot {
+  Address address;
+  std::size_t size;
+  Stream stream;
+  bool small;
+  std::vector<BlockSnapshot> blocks;
+};
+
+struct MemoryEvent {
+  enum class Action : std::uint8_t { Alloc, Free, SegmentAlloc, SegmentFree, OutOfMemory };
+
+  Action action;
+  Address address; // for OutOfMemory, the free bytes of the device
+  std::size_t size;
+  int stream;
+  std::int64_t time_us;
+  std::shared_ptr<void> context;
+};
+
+} // namespace torchnpu_sim::runtime

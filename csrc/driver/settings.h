@@ -1,0 +1,25 @@
+// The environment variables. A bad value throws std::invalid_argument, naming the variable.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "driver/chip.h"
+
+namespace torchnpu_sim::runtime {
+
+inline constexpr int kMaxDevices = 16;
+
+struct Settings {
+  const Chip* chip = nullptr;
+  int device_count = 0; // after ASCEND_RT_VISIBLE_DEVICES
+  std::size_t memory_bytes = 0;
+  std::size_t max_split_bytes = SIZE_MAX;
+  bool strict = false; // a CPU fallback is an error
+  bool sanitize = false;
+  bool warn = true;
+
+  static Settings from_environment();
+};
+
+} // namespace torchnpu_sim::runtime

@@ -1,0 +1,173 @@
+#include <torchnpu_sim/launch.h>
+
+#include <ATen/ops/empty.h>
+
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "device/allocator.h"
+#include "device/device.h"
+#include "device/generator.h"
+#include "rules/chip_rules.h"
+#include "launch/kernel_run.h"
+
+namespace torchnpu_sim {
+namespace {
+
+/// A copy of `name` that lives for ever.
+const char* interned(std::string_view name) {
+  static auto* const names = new std::set<std::string, std::less<>>;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const auto known = names->find(name);
+  return (known != names->end() ? known : names->emplace(name).first)->c_str();
+}
+
+} // namespace
+
+struct Launch::State {
+  KernelRun run;
+  std::vector<runtime::BlockRef> pins; // so that no other thread frees what the kernel uses
+
+  std::vector<at::Tensor> aliased; // callers may pass temporaries
+
+  State(std::string_view name, c10::Device device) : run(interned(name), index_of(device)) {}
+
+  void check_operand(const at::Tensor& tensor) const {
+    TORCH_CHECK(tensor.defined(), run.name(), ": got an undefined tensor");
+    const c10::Device device = npu(run.stream().device);
+    TORCH_CHECK(
+        tensor.device() == device,
+        run.name(),
+        ": expected a tensor on ",
+        device,
+        ", but got one on ",
+        tensor.device());
+    Operands operands;
+    operands.add(tensor);
+    check_kernel_limits(run.name(), operands);
+  }
+
+  std::span<std::byte> pin(runtime::BlockRef block, runtime::Address address, std::size_t nbytes) {
+    const std::span<std::byte> bytes = block->translate(address, nbytes);
+    pins.push_back(std::move(block));
+    return bytes;
+  }
+
+  std::span<std::byte> bytes_at(runtime::Address address, std::size_t nbytes, Use use) {
+    if (nbytes == 0) {
+      return {};
+    }
+    runtime::BlockRef block = block_at(address);
+    const int owner = block->segment->stream.device;
+    TORCH_CHECK(
+        owner == run.stream().device,
+        run.name(),
+        ": runs on ",
+        npu(run.stream().device),
+        ", but got an address on ",
+        npu(owner));
+    TORCH_CHECK(
+        nbytes <= block->requested - (address - block->address),
+        run.name(),
+        ": an access of ",
+        nbytes,
+        " bytes at offset ",
+        address - block->address,
+        " runs past its allocation of ",
+        block->requested,
+        " bytes");
+    run.note(*block, {address, nbytes}, use);
+    return pin(std::move(block), address, nbytes);
+  }
+};
+
+at::Tensor empty(at::IntArrayRef sizes, const at::TensorOptions& options) {
+  return at::empty(sizes, options.device(npu(index_of(options.device()))));
+}
+
+Launch::Launch(std::string_view name, c10::Device device)
+    : state_(std::make_unique<State>(name, device)) {}
+
+Launch::~Launch() = default;
+
+std::span<std::byte> Launch::bytes_of(
+    const at::Tensor& tensor, std::optional<at::ScalarType> dtype, Access access) {
+  state_->check_operand(tensor);
+  const char* name = state_->run.name();
+  TORCH_CHECK(tensor.key_set().has(c10::DispatchKey::Dense), name, ": expected a dense tensor");
+  TORCH_CHECK(
+      !tensor.is_conj() && !tensor.is_neg(),
+      name,
+      ": resolve a lazily conjugated or negated tensor first");
+  TORCH_CHECK(
+      dtype.value_or(tensor.scalar_type()) == tensor.scalar_type(),
+      name,
+      ": expected a tensor of ",
+      dtype.value_or(tensor.scalar_type()),
+      ", but got one of ",
+      tensor.scalar_type());
+  const std::size_t nbytes = checked_extent(tensor);
+  if (nbytes == 0) {
+    return {};
+  }
+  if (access != Access::Parts) {
+    state_->run.note(tensor, access == Access::Write ? Use::Write : Use::Read);
+  }
+  return state_->pin(block_of(tensor.storage().data_ptr()), address_of(tensor), nbytes);
+}
+
+void Launch::will_write(const at::Tensor& tensor, at::IntArrayRef offsets, at::IntArrayRef sizes) {
+  if (!state_->run.sanitizing() || c10::multiply_integers(sizes) == 0) {
+    return;
+  }
+  const auto rank = static_cast<std::size_t>(tensor.dim());
+  TORCH_CHECK(
+      offsets.size() == rank && sizes.size() == rank,
+      state_->run.name(),
+      ": a box needs ",
+      rank,
+      " offsets and sizes");
+  runtime::Address start = address_of(tensor);
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    start += offsets[axis] * tensor.strides()[axis] * tensor.itemsize();
+  }
+  state_->run.note(
+      *block_of(tensor.storage().data_ptr()),
+      {start, tensor.itemsize(), sizes, tensor.strides()},
+      Use::Write);
+}
+
+std::span<const std::byte> Launch::read(std::uint64_t address, std::size_t nbytes) {
+  return state_->bytes_at(address, nbytes, Use::Read);
+}
+
+std::span<std::byte> Launch::write(std::uint64_t address, std::size_t nbytes) {
+  return state_->bytes_at(address, nbytes, Use::Write);
+}
+
+at::Tensor Launch::input(const at::Tensor& tensor) {
+  state_->check_operand(tensor);
+  return state_->run.alias(state_->aliased.emplace_back(tensor), Use::Read);
+}
+
+at::Tensor Launch::output(const at::Tensor& tensor) {
+  state_->check_operand(tensor);
+  at::Tensor alias = state_->run.alias(state_->aliased.emplace_back(tensor), Use::Write);
+  if (alias.has_storage()) {
+    alias.storage().unsafeGetStorageImpl()->set_resizable(false); // the device would not follow
+  }
+  return alias;
+}
+
+at::Tensor Launch::adopt(at::Tensor result) {
+  return state_->run.adopt(std::move(result));
+}
+
+at::Generator Launch::generator(const std::optional<at::Generator>& source) {
+  return generator_for_kernel(source, state_->run.stream().device);
+}
+
+} // namespace torchnpu_sim
