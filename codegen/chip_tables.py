@@ -38,14 +38,14 @@ _FILE = """\
 #include "rules/operator_facts.h"
 #include "driver/chip.h"
 
-namespace torchnpu_sim::runtime {{
+namespace torchnpu_sim::driver {{
 
 {runtime}
 const Chip& default_chip() {{
   return all_chips()[{default}];
 }}
 
-}} // namespace torchnpu_sim::runtime
+}} // namespace torchnpu_sim::driver
 
 namespace torchnpu_sim::facts {{
 

@@ -18,8 +18,8 @@ using trace::Activity;
 
 constexpr const char* kCopy = "aten::copy_";
 
-runtime::Stream current_stream(const at::Tensor& tensor) {
-  return runtime::selection.stream(index_of(tensor.device()));
+driver::Stream current_stream(const at::Tensor& tensor) {
+  return driver::selection.stream(index_of(tensor.device()));
 }
 
 void host_copy(at::Tensor to, const at::Tensor& from) {
@@ -65,8 +65,8 @@ void copy_to_host(const at::Tensor& to, const at::Tensor& from, bool non_blockin
 
 /// Between two devices the copy runs on the source's stream, fenced against the target's.
 void copy_on_devices(const at::Tensor& to, const at::Tensor& from) {
-  const runtime::Stream source = current_stream(from);
-  const runtime::Stream target = current_stream(to);
+  const driver::Stream source = current_stream(from);
+  const driver::Stream target = current_stream(to);
   const bool crosses = source != target;
   if (crosses) {
     stream_wait(source, clock_of(target));

@@ -23,9 +23,9 @@ at::Tensor make_empty(
   TORCH_CHECK(!pin_memory.value_or(false), "Only dense CPU tensors can be pinned");
   const c10::DeviceGuard guard(npu(index_of(device.value_or(c10::Device(kNPU)))));
   at::Tensor tensor = make();
-  if (runtime::Driver::race_detector() != nullptr && tensor.storage().nbytes() > 0 &&
+  if (driver::Driver::race_detector() != nullptr && tensor.storage().nbytes() > 0 &&
       poison_byte(tensor.scalar_type()) != kNanByte) { // which the allocator has written
-    const runtime::BlockRef block = block_of(tensor.storage().data_ptr());
+    const driver::BlockRef block = block_of(tensor.storage().data_ptr());
     poison(block->translate(block->address, block->requested), tensor.scalar_type());
   }
   const at::Context& context = at::globalContext();

@@ -12,18 +12,18 @@
 namespace torchnpu_sim {
 namespace {
 
-using runtime::Address;
-using runtime::Block;
-using runtime::BlockRef;
-using runtime::Driver;
+using driver::Address;
+using driver::Block;
+using driver::BlockRef;
+using driver::Driver;
 
 std::atomic<std::shared_ptr<void> (*)()> context_source = nullptr;
 
 void tell_profiler(const Block& block, int sign) {
-  if (!c10::memoryProfilingEnabled() || runtime::in_bad_fork()) {
+  if (!c10::memoryProfilingEnabled() || driver::in_bad_fork()) {
     return;
   }
-  const runtime::MemoryStats stats = block.segment->allocator->stats();
+  const driver::MemoryStats stats = block.segment->allocator->stats();
   const auto size = static_cast<std::int64_t>(block.size);
   c10::reportMemoryUsageToProfiler(
       reinterpret_cast<void*>(block.address),
@@ -37,22 +37,22 @@ void release_block(void* context) {
   tell_profiler(*BlockRef::reclaim(static_cast<Block*>(context)), -1);
 }
 
-c10::CachingAllocator::Stat to_c10(const runtime::Stat& stat) {
+c10::CachingAllocator::Stat to_c10(const driver::Stat& stat) {
   return {stat.current, stat.peak, stat.allocated, stat.freed};
 }
 
-c10::CachingAllocator::StatArray to_c10(const runtime::PoolStats& stats) {
+c10::CachingAllocator::StatArray to_c10(const driver::PoolStats& stats) {
   return {to_c10(stats.all), to_c10(stats.small_pool), to_c10(stats.large_pool)};
 }
 
-runtime::CachingAllocator& allocator_of(c10::DeviceIndex device) {
+driver::CachingAllocator& allocator_of(c10::DeviceIndex device) {
   return Driver::get().allocator(index_of(npu(device)));
 }
 
 class DeviceAllocator final : public c10::DeviceAllocator {
  public:
   c10::DataPtr allocate(std::size_t nbytes) override {
-    return torchnpu_sim::allocate(runtime::selection.device, nbytes);
+    return torchnpu_sim::allocate(driver::selection.device, nbytes);
   }
 
   void copy_data(void* to, const void* from, std::size_t nbytes) const override {
@@ -76,11 +76,11 @@ class DeviceAllocator final : public c10::DeviceAllocator {
       wait_for_device(device); // as freeing does on a chip
       Driver::get().allocator(device).empty_cache();
     }
-    runtime::HostBytes::release_spares();
+    driver::HostBytes::release_spares();
   }
 
   void recordStream(const c10::DataPtr& pointer, c10::Stream stream) override {
-    const runtime::Stream user = from_c10(stream);
+    const driver::Stream user = from_c10(stream);
     // All work is finished by the time of a free, so only the sanitizer needs to know.
     if (auto* detector = Driver::race_detector(); detector != nullptr && pointer) {
       detector->record_stream(*block_of(pointer), user);
@@ -88,8 +88,8 @@ class DeviceAllocator final : public c10::DeviceAllocator {
   }
 
   c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex device) override {
-    const runtime::CachingAllocator& allocator = allocator_of(device);
-    const runtime::MemoryStats stats = allocator.stats();
+    const driver::CachingAllocator& allocator = allocator_of(device);
+    const driver::MemoryStats stats = allocator.stats();
     c10::CachingDeviceAllocator::DeviceStats result;
     result.allocation = result.active = to_c10(stats.allocation);
     result.allocated_bytes = result.active_bytes = to_c10(stats.allocated_bytes);
@@ -116,7 +116,7 @@ class DeviceAllocator final : public c10::DeviceAllocator {
   void resetPeakStats(c10::DeviceIndex device) override { allocator_of(device).reset_peak_stats(); }
 
   std::pair<std::size_t, std::size_t> getMemoryInfo(c10::DeviceIndex device) override {
-    const runtime::CachingAllocator& allocator = allocator_of(device);
+    const driver::CachingAllocator& allocator = allocator_of(device);
     const std::size_t total = allocator.options().capacity;
     return {total - allocator.stats().reserved_bytes.all.current, total};
   }
@@ -131,8 +131,8 @@ c10::Allocator* device_allocator() {
   return instance;
 }
 
-c10::DataPtr allocate(int device, std::size_t nbytes, runtime::HostBytes&& bytes) {
-  runtime::CachingAllocator& allocator = Driver::get().allocator(device);
+c10::DataPtr allocate(int device, std::size_t nbytes, driver::HostBytes&& bytes) {
+  driver::CachingAllocator& allocator = Driver::get().allocator(device);
   if (nbytes == 0) {
     return {nullptr, npu(device)};
   }
@@ -142,10 +142,10 @@ c10::DataPtr allocate(int device, std::size_t nbytes, runtime::HostBytes&& bytes
   try {
     block = allocator.allocate(
         nbytes,
-        runtime::selection.streams[device],
+        driver::selection.streams[device],
         std::move(bytes),
         gather != nullptr ? gather() : nullptr);
-  } catch (const runtime::OutOfMemory& error) {
+  } catch (const driver::OutOfMemory& error) {
     C10_THROW_ERROR(OutOfMemoryError, error.what());
   }
   if (uninitialised && Driver::race_detector() != nullptr) {
@@ -158,8 +158,8 @@ c10::DataPtr allocate(int device, std::size_t nbytes, runtime::HostBytes&& bytes
 
 void refuse_allocation(int device, std::size_t nbytes) {
   try {
-    Driver::get().allocator(device).refuse(nbytes, runtime::selection.streams[device]);
-  } catch (const runtime::OutOfMemory& error) {
+    Driver::get().allocator(device).refuse(nbytes, driver::selection.streams[device]);
+  } catch (const driver::OutOfMemory& error) {
     C10_THROW_ERROR(OutOfMemoryError, error.what());
   }
 }

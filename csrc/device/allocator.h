@@ -14,17 +14,17 @@ c10::Allocator* device_allocator();
 
 /// Device memory on the current stream of `device`, which takes over `bytes` if they are given.
 /// Throws c10::OutOfMemoryError.
-c10::DataPtr allocate(int device, std::size_t nbytes, runtime::HostBytes&& bytes = {});
+c10::DataPtr allocate(int device, std::size_t nbytes, driver::HostBytes&& bytes = {});
 
 /// Throws c10::OutOfMemoryError, as `allocate` would for a request that does not fit.
 [[noreturn]] void refuse_allocation(int device, std::size_t nbytes);
 
 /// The live block at a device address. Throws if there is none.
-runtime::BlockRef block_at(runtime::Address address);
+driver::BlockRef block_at(driver::Address address);
 
 /// The block that a non-null pointer points into. Pickle, storage slices and DLPack rebuild
 /// pointers from the bare address, so the pointer's context is only a shortcut.
-runtime::BlockRef block_of(const c10::DataPtr& pointer);
+driver::BlockRef block_of(const c10::DataPtr& pointer);
 
 /// While set, `gather` is asked at each allocation for the stack that snapshots will show.
 void set_allocation_context_source(std::shared_ptr<void> (*gather)());

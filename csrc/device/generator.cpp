@@ -59,8 +59,8 @@ class DeviceGenerator final : public c10::GeneratorImpl {
 };
 
 int checked_index(c10::DeviceIndex device) {
-  const int index = device < 0 ? runtime::selection.device : device;
-  const int count = runtime::Driver::current_settings().device_count;
+  const int index = device < 0 ? driver::selection.device : device;
+  const int count = driver::Driver::current_settings().device_count;
   TORCH_CHECK(index < count, "Invalid device npu:", index, ": this process has ", count, ".");
   return index;
 }
@@ -70,7 +70,7 @@ int checked_index(c10::DeviceIndex device) {
 const at::Generator& default_generator(c10::DeviceIndex device) {
   static const auto* const generators = [] {
     auto* all = new std::vector<at::Generator>;
-    for (int index = 0; index < runtime::kMaxDevices; ++index) {
+    for (int index = 0; index < driver::kMaxDevices; ++index) {
       all->push_back(at::make_generator<DeviceGenerator>(npu(index)));
     }
     return all;

@@ -12,12 +12,12 @@
 namespace torchnpu_sim {
 namespace {
 
-using runtime::Driver;
-using runtime::selection;
+using driver::Driver;
+using driver::selection;
 
 struct Event {
   std::chrono::steady_clock::time_point time;
-  runtime::Clock work;
+  driver::Clock work;
 };
 
 const Event& as_event(void* handle) {
@@ -52,7 +52,7 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   }
 
   void uncheckedSetDevice(c10::Device device) const noexcept override {
-    if (device.has_index() && device.index() < runtime::kMaxDevices) {
+    if (device.has_index() && device.index() < driver::kMaxDevices) {
       selection.device = static_cast<unsigned char>(device.index());
     }
   }
@@ -78,7 +78,7 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   }
 
   c10::Stream getDefaultStream(c10::Device device) const override {
-    return to_c10({index_of(device), runtime::kDefaultStream});
+    return to_c10({index_of(device), driver::kDefaultStream});
   }
 
   c10::Stream getStreamFromGlobalPool(c10::Device device, bool urgent) const override {

@@ -21,7 +21,7 @@ class Hooks final : public at::PrivateUse1HooksInterface {
   bool isBuilt() const override { return true; }
   bool isAvailable() const override { return deviceCount() > 0; }
   bool hasPrimaryContext(c10::DeviceIndex /*device*/) const override {
-    return runtime::Driver::started();
+    return driver::Driver::started();
   }
 
   c10::DeviceIndex deviceCount() const override { return guard().deviceCount(); }
@@ -45,7 +45,7 @@ class Hooks final : public at::PrivateUse1HooksInterface {
   bool isPinnedPtr(const void* data) const override { return is_pinned(data); }
 
   c10::Device getDeviceFromPtr(void* data) const override {
-    return npu(block_at(reinterpret_cast<runtime::Address>(data))->segment->stream.device);
+    return npu(block_at(reinterpret_cast<driver::Address>(data))->segment->stream.device);
   }
 
   void resizePrivateUse1Bytes(const c10::Storage& storage, std::size_t nbytes) const override {

@@ -31,7 +31,7 @@ void copy_into(at::Tensor target, const at::Tensor& values) {
 struct PendingCopy {
   at::Tensor target;
   at::Tensor values;
-  runtime::Stamp stamp;
+  driver::Stamp stamp;
   std::size_t storage_bytes;
 
   /// False once the user has shrunk the storage.
@@ -59,7 +59,7 @@ void deliver(const std::list<PendingCopy>& copies) {
 
 } // namespace
 
-void hold_back_copy(const at::Tensor& target, runtime::Stamp stamp) {
+void hold_back_copy(const at::Tensor& target, driver::Stamp stamp) {
   const at::Tensor plain = view_of(target.storage(), target);
   const at::Tensor values = at::detail::empty_cpu(target.sizes(), target.scalar_type());
   copy_into(values, plain);
@@ -76,7 +76,7 @@ void hold_back_copy(const at::Tensor& target, runtime::Stamp stamp) {
   queue().copies.push_back({plain, values, stamp, target.storage().nbytes()});
 }
 
-void deliver_copies(const runtime::Clock& finished) {
+void deliver_copies(const driver::Clock& finished) {
   std::list<PendingCopy> arrived;
   const std::scoped_lock lock(queue().mutex);
   for (auto next = queue().copies.begin(); next != queue().copies.end();) {
@@ -87,7 +87,7 @@ void deliver_copies(const runtime::Clock& finished) {
   deliver(arrived);
 }
 
-at::Tensor as_seen_after(const at::Tensor& source, const runtime::Clock& finished) {
+at::Tensor as_seen_after(const at::Tensor& source, const driver::Clock& finished) {
   c10::Storage seen;
   const std::scoped_lock lock(queue().mutex);
   for (const PendingCopy& copy : queue().copies) {

@@ -9,12 +9,12 @@
 namespace torchnpu_sim {
 
 /// Sets aside the values that the kernel `stamp` just copied to `target`, and poisons `target`.
-void hold_back_copy(const at::Tensor& target, runtime::Stamp stamp);
+void hold_back_copy(const at::Tensor& target, driver::Stamp stamp);
 
 /// Puts back the values of the copies that `finished` covers.
-void deliver_copies(const runtime::Clock& finished);
+void deliver_copies(const driver::Clock& finished);
 
 /// `source` as a stream sees it that has waited for `finished`, although the host has not.
-at::Tensor as_seen_after(const at::Tensor& source, const runtime::Clock& finished);
+at::Tensor as_seen_after(const at::Tensor& source, const driver::Clock& finished);
 
 } // namespace torchnpu_sim

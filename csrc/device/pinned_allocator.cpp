@@ -18,7 +18,7 @@ PinnedAllocator& instance();
 class PinnedAllocator final : public at::HostAllocator {
  public:
   c10::DataPtr allocate(std::size_t nbytes) override {
-    runtime::Driver::get(); // a chip pins through its driver, which a forked child lacks
+    driver::Driver::get(); // a chip pins through its driver, which a forked child lacks
     void* data = c10::alloc_cpu(nbytes);
     if (data != nullptr) {
       const std::scoped_lock lock(mutex_);
@@ -84,15 +84,15 @@ class PinnedAllocator final : public at::HostAllocator {
   }
 
   void free(void* data) {
-    if (data != nullptr && !runtime::in_bad_fork()) {
+    if (data != nullptr && !driver::in_bad_fork()) {
       const std::scoped_lock lock(mutex_);
       const std::size_t nbytes = sizes_.extract(static_cast<std::byte*>(data)).mapped();
       for (auto [stat, amount] : counted(nbytes)) {
         stat->decrease(amount);
       }
       ++stats_.num_host_free;
-      if (auto* detector = runtime::Driver::race_detector()) {
-        detector->on_pinned_free({reinterpret_cast<runtime::Address>(data), nbytes});
+      if (auto* detector = driver::Driver::race_detector()) {
+        detector->on_pinned_free({reinterpret_cast<driver::Address>(data), nbytes});
       }
     }
     c10::free_cpu(data);
@@ -117,7 +117,7 @@ c10::Allocator* pinned_allocator() {
 }
 
 bool is_pinned(const void* data) {
-  return runtime::Driver::started() && instance().holds(data);
+  return driver::Driver::started() && instance().holds(data);
 }
 
 } // namespace torchnpu_sim

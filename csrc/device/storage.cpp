@@ -13,12 +13,12 @@ void resize_storage(const c10::Storage& storage, std::size_t nbytes) {
   const int device = index_of(storage.device());
   c10::DataPtr data = allocate(device, nbytes);
   const std::size_t kept = std::min(nbytes, storage.nbytes());
-  if (auto* detector = runtime::Driver::race_detector(); detector != nullptr && kept > 0) {
-    const runtime::Stamp stamp = detector->launch(runtime::selection.stream(device));
+  if (auto* detector = driver::Driver::race_detector(); detector != nullptr && kept > 0) {
+    const driver::Stamp stamp = detector->launch(driver::selection.stream(device));
     const auto note = [&](const c10::DataPtr& pointer, bool writes) {
-      const runtime::Region region(reinterpret_cast<runtime::Address>(pointer.get()), kept);
+      const driver::Region region(reinterpret_cast<driver::Address>(pointer.get()), kept);
       refuse_race(detector->access(
-          *block_of(pointer), {region, writes, stamp, "resize_", &runtime::current_call_site()}));
+          *block_of(pointer), {region, writes, stamp, "resize_", &driver::current_call_site()}));
     };
     note(storage.data_ptr(), /*writes=*/false);
     note(data, /*writes=*/true);

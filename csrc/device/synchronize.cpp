@@ -7,26 +7,26 @@
 
 namespace torchnpu_sim {
 
-using runtime::Driver;
+using driver::Driver;
 
-runtime::Clock clock_of(runtime::Stream stream) {
+driver::Clock clock_of(driver::Stream stream) {
   auto* detector = Driver::race_detector();
-  return detector != nullptr ? detector->clock_of(stream) : runtime::Clock();
+  return detector != nullptr ? detector->clock_of(stream) : driver::Clock();
 }
 
-void stream_wait(runtime::Stream stream, const runtime::Clock& work) {
+void stream_wait(driver::Stream stream, const driver::Clock& work) {
   if (auto* detector = Driver::race_detector()) {
     detector->stream_wait(stream, work);
   }
 }
 
-void wait_for(const runtime::Clock& work) {
+void wait_for(const driver::Clock& work) {
   if (auto* detector = Driver::race_detector()) {
     deliver_copies(detector->host_wait(work));
   }
 }
 
-void wait_for_stream(runtime::Stream stream) {
+void wait_for_stream(driver::Stream stream) {
   wait_for(clock_of(stream));
 }
 
@@ -37,17 +37,17 @@ void wait_for_device(int device) {
   BackgroundWork::finish_all(device);
 }
 
-void refuse_race(const std::optional<runtime::Race>& race) {
+void refuse_race(const std::optional<driver::Race>& race) {
   if (race.has_value()) {
     const std::string message = race->describe();
-    runtime::record_finding(runtime::FindingKind::Race, race->later.op, message);
+    driver::record_finding(driver::FindingKind::Race, race->later.op, message);
     TORCH_CHECK(false, "torchnpu_sim sanitizer: ", message);
   }
 }
 
 void report_synchronization(std::string_view op, std::string_view reason) {
-  if (!runtime::SuspendRules::active()) {
-    runtime::record_finding(runtime::FindingKind::Synchronization, op, reason);
+  if (!driver::SuspendRules::active()) {
+    driver::record_finding(driver::FindingKind::Synchronization, op, reason);
   }
 }
 

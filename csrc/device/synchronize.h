@@ -9,16 +9,16 @@
 namespace torchnpu_sim {
 
 /// The work given to `stream` so far.
-runtime::Clock clock_of(runtime::Stream stream);
-void stream_wait(runtime::Stream stream, const runtime::Clock& work);
+driver::Clock clock_of(driver::Stream stream);
+void stream_wait(driver::Stream stream, const driver::Clock& work);
 
 // The host waits.
-void wait_for(const runtime::Clock& work);
-void wait_for_stream(runtime::Stream stream);
+void wait_for(const driver::Clock& work);
+void wait_for_stream(driver::Stream stream);
 void wait_for_device(int device);
 
 /// Reports the race and throws, if there is one.
-void refuse_race(const std::optional<runtime::Race>& race);
+void refuse_race(const std::optional<driver::Race>& race);
 
 /// Counts a host synchronisation for the report.
 void report_synchronization(std::string_view op, std::string_view reason);

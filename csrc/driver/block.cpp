@@ -5,7 +5,7 @@
 
 #include "driver/driver.h"
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 void Block::throw_outside(Address start, std::size_t nbytes) const {
   std::ostringstream message;
@@ -26,4 +26,4 @@ void BlockRef::retire(Block& block) noexcept {
   block.segment->allocator->free(block);
 }
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

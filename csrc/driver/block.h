@@ -12,7 +12,7 @@
 #include "driver/host_bytes.h"
 #include "driver/stream.h"
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 // Note [Device addresses]
 // A device address lies in a mapping that can never be read or written, so host code that
@@ -101,4 +101,4 @@ class BlockRef {
   Block* block_ = nullptr;
 };
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

@@ -10,7 +10,7 @@
 
 #include "driver/journal.h"
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 namespace {
 
 constexpr std::size_t kMiB = std::size_t{1} << 20;
@@ -385,4 +385,4 @@ void CachingAllocator::note(
   history_.push_back({action, address, size, stream, now / std::chrono::microseconds(1), context});
 }
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

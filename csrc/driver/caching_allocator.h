@@ -9,7 +9,7 @@
 #include "driver/block.h"
 #include "driver/memory_stats.h"
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 struct OutOfMemory : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -95,4 +95,4 @@ class CachingAllocator {
   std::deque<MemoryEvent> history_;
 };
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 /// A product line. Chips of one family accept the same operators and dtypes.
 struct Family {
@@ -33,4 +33,4 @@ std::span<const Family> all_families();
 std::span<const Chip> all_chips();
 const Chip& default_chip();
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

@@ -7,7 +7,7 @@
 
 #include "driver/stream.h"
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 /// Names one kernel: the `tick`-th that `stream` ran, counting from 1.
 struct Stamp {
@@ -41,4 +41,4 @@ class Clock {
   std::vector<Stamp> stamps_; // programs use few streams, so a search beats a table
 };
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

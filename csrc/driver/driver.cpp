@@ -5,7 +5,7 @@
 
 #include "driver/journal.h"
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 Driver::Driver(const Settings& settings)
     : settings_(settings),
@@ -67,4 +67,4 @@ void Driver::throw_no_such_device(int device) const {
       " (see TORCHNPU_SIM_DEVICES and ASCEND_RT_VISIBLE_DEVICES).");
 }
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

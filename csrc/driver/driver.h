@@ -11,7 +11,7 @@
 #include "driver/settings.h"
 #include "driver/stream.h"
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 /// The devices of this process. It starts on first use, which fixes the settings, and is never
 /// destroyed, because tensors and threads may outlive static objects.
@@ -69,4 +69,4 @@ struct Selection {
 
 inline thread_local constinit Selection selection;
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

@@ -7,7 +7,7 @@
 
 #include "driver/journal.h"
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 namespace {
 
 struct Ledger {
@@ -72,4 +72,4 @@ void clear_findings() {
   ledger().counts.clear();
 }
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

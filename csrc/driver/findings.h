@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 struct CallSite {
   std::string file;
@@ -50,4 +50,4 @@ class SuspendRules {
   static inline thread_local constinit int depth_ = 0;
 };
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

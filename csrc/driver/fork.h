@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 namespace detail {
 inline std::atomic<bool> forked = false;
@@ -20,4 +20,4 @@ inline bool in_bad_fork() {
   return detail::forked.load(std::memory_order_relaxed);
 }
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

@@ -10,7 +10,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 namespace {
 
 // Note [Spare mappings]
@@ -143,4 +143,4 @@ void HostBytes::release() noexcept {
   }
 }
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <utility>
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 /// Owns the host memory that holds the contents of one device block.
 class HostBytes {
@@ -44,4 +44,4 @@ class HostBytes {
   std::size_t mapped_bytes_ = 0;
 };
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

@@ -5,7 +5,7 @@
 #include <limits>
 #include <string>
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 namespace {
 
 constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
@@ -50,4 +50,4 @@ std::size_t available_host_bytes() {
   return available;
 }
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

@@ -12,7 +12,7 @@
 #include <cstring>
 #include <string>
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 namespace {
 
 constexpr std::size_t kWord = sizeof(std::int64_t);
@@ -123,4 +123,4 @@ void journal_memory(int device, std::int64_t allocated, std::int64_t reserved) {
   peaks[device].reserved.raise_to(reserved);
 }
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

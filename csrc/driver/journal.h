@@ -15,7 +15,7 @@
 
 #include "driver/settings.h"
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 /// A number in the journal. Where no journal is kept, it does nothing.
 class JournalEntry {
@@ -37,4 +37,4 @@ void open_journal(const Settings& settings);
 /// Call this with the lock of the device's allocator held.
 void journal_memory(int device, std::int64_t allocated, std::int64_t reserved);
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

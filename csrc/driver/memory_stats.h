@@ -9,7 +9,7 @@
 
 #include "driver/block.h"
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 struct Stat {
   std::int64_t current = 0;
@@ -106,4 +106,4 @@ struct MemoryEvent {
   std::shared_ptr<void> context;
 };
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 namespace {
 
 constexpr std::size_t kMostAccessesPerBlock = 256;
@@ -188,4 +188,4 @@ void RaceDetector::on_pinned_free(const Region& region) {
   std::erase_if(pinned_, [&](const Access& access) { return region.overlaps(access.region); });
 }
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

@@ -14,7 +14,7 @@
 #include "driver/region.h"
 #include "driver/settings.h"
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 /// One kernel's use of some bytes.
 struct Access {
@@ -89,4 +89,4 @@ class RaceDetector {
   std::deque<Access> pinned_;
 };
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 Region::Region(
     Address start,
@@ -84,4 +84,4 @@ bool Region::absorb(const Region& other) {
   return true;
 }
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

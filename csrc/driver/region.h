@@ -7,7 +7,7 @@
 
 #include "driver/block.h"
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 /// The exact bytes of a strided tensor: one run of adjacent bytes, repeated along some axes.
 class Region {
@@ -47,4 +47,4 @@ class Region {
   std::vector<Axis> axes_; // largest step first
 };
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <utility>
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 namespace {
 
 constexpr std::size_t kMiB = std::size_t{1} << 20;
@@ -157,4 +157,4 @@ Settings Settings::from_environment() {
   };
 }
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

@@ -6,7 +6,7 @@
 
 #include "driver/chip.h"
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 inline constexpr int kMaxDevices = 16;
 
@@ -22,4 +22,4 @@ struct Settings {
   static Settings from_environment();
 };
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace torchnpu_sim::runtime {
+namespace torchnpu_sim::driver {
 
 // Each device has a default stream and three round-robin pools, the last of them for hccl.
 inline constexpr int kDefaultStream = 0;
@@ -18,4 +18,4 @@ struct Stream {
   bool operator==(const Stream&) const = default;
 };
 
-} // namespace torchnpu_sim::runtime
+} // namespace torchnpu_sim::driver

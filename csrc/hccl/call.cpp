@@ -14,8 +14,8 @@
 namespace torchnpu_sim::hccl {
 namespace {
 
-c10::Stream after_current_stream(runtime::Stream stream) {
-  stream_wait(stream, clock_of(runtime::selection.stream(stream.device)));
+c10::Stream after_current_stream(driver::Stream stream) {
+  stream_wait(stream, clock_of(driver::selection.stream(stream.device)));
   return to_c10(stream);
 }
 
@@ -29,7 +29,7 @@ bool is_plain(const at::Tensor& tensor) {
 
 int take_hccl_stream() {
   static std::atomic<unsigned> taken = 0;
-  return runtime::kFirstHcclStream + static_cast<int>(taken++ % runtime::kStreamsPerPool);
+  return driver::kFirstHcclStream + static_cast<int>(taken++ % driver::kStreamsPerPool);
 }
 
 Call::Call(const char* name, c10::Device device, int stream_id)
@@ -108,7 +108,7 @@ Started Call::start(
     run_.note(tensors_[i], operands_[i].written ? Use::Write : Use::Read);
     // As on a chip, the caller may free an operand at once.
     if (const c10::DataPtr& data = tensors_[i].storage().data_ptr(); run_.sanitizing() && data) {
-      runtime::Driver::race_detector()->record_stream(*block_of(data), run_.stream());
+      driver::Driver::race_detector()->record_stream(*block_of(data), run_.stream());
     }
   }
 

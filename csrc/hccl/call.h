@@ -16,9 +16,9 @@ using Tensors = std::vector<at::Tensor>;
 
 /// A call that has been started.
 struct Started {
-  runtime::Stream stream;
+  driver::Stream stream;
   std::shared_ptr<BackgroundWork> work;
-  runtime::Clock clock; // what a wait for it waits for
+  driver::Clock clock; // what a wait for it waits for
   Tensors results;
 };
 

@@ -42,7 +42,7 @@ DtypeSet meaningful_dtypes(Op op) {
 }
 
 DtypeSet dtypes_of_chip(Reduction::Bytes bytes) {
-  const runtime::Family& family = *runtime::Driver::get().settings().chip->family;
+  const driver::Family& family = *driver::Driver::get().settings().chip->family;
   return kSigned | bit(at::kHalf) | bit(at::kFloat) | (family.bfloat16 ? bit(at::kBFloat16) : 0) |
          (family.wide_reductions ? bit(at::kDouble) | bit(at::kUInt64) : 0) |
          (bytes == Reduction::Bytes::Cast ? bit(at::kBool) | bit(at::kByte) : 0);

@@ -32,7 +32,7 @@ class Work final : public c10d::Work {
     }
     finish();
     for (const Started& call : calls_) {
-      stream_wait(runtime::selection.stream(call.stream.device), call.clock);
+      stream_wait(driver::selection.stream(call.stream.device), call.clock);
       if (opType_ == c10d::OpType::BARRIER) {
         end_barrier(call.stream.device);
       }
@@ -109,7 +109,7 @@ class Work final : public c10d::Work {
   /// torch_npu's barrier synchronises the device. Only the sanitizer is told so: really waiting
   /// for a receive that is still open could hang.
   static void end_barrier(int device) {
-    if (auto* detector = runtime::Driver::race_detector()) {
+    if (auto* detector = driver::Driver::race_detector()) {
       wait_for(detector->clock_of_device(device));
     }
     report_synchronization("hccl::barrier", "a barrier makes the host wait");

@@ -220,11 +220,11 @@ c10::Storage Aliases::storage_to_host(const c10::Storage& storage) {
 
 void Aliases::point_at(const c10::Storage& host, const c10::Storage& storage) {
   if (storage.data() != nullptr && storage.nbytes() > 0) {
-    runtime::BlockRef block = block_of(storage.data_ptr());
-    const auto address = reinterpret_cast<runtime::Address>(storage.data());
+    driver::BlockRef block = block_of(storage.data_ptr());
+    const auto address = reinterpret_cast<driver::Address>(storage.data());
     std::byte* bytes = block->translate(address, storage.nbytes()).data();
     const auto unpin = [](void* pin) {
-      runtime::BlockRef::reclaim(static_cast<runtime::Block*>(pin));
+      driver::BlockRef::reclaim(static_cast<driver::Block*>(pin));
     };
     host.set_data_ptr_noswap({bytes, block.release(), unpin, c10::kCPU});
   }

@@ -69,8 +69,8 @@ void KernelAllocations::admit(std::size_t nbytes) {
   if (nbytes < kSmallestWatched || !predict_) {
     return;
   }
-  const runtime::CachingAllocator& allocator = runtime::Driver::get().allocator(device_);
-  const int stream = runtime::selection.streams[device_];
+  const driver::CachingAllocator& allocator = driver::Driver::get().allocator(device_);
+  const int stream = driver::selection.streams[device_];
   total_ += nbytes;
   if (allocator.fits(unpredictable_ ? nbytes : total_, stream)) {
     return;

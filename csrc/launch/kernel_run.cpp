@@ -18,21 +18,21 @@ constexpr c10::DispatchKeySet kAboveKernels =
     c10::autograd_dispatch_keyset_with_ADInplaceOrView | c10::autocast_dispatch_keyset;
 
 /// The bytes of a dense tensor that is not empty.
-runtime::Region region_of(const at::Tensor& tensor) {
-  const runtime::Address start = address_of(tensor);
+driver::Region region_of(const at::Tensor& tensor) {
+  const driver::Address start = address_of(tensor);
   return tensor.is_non_overlapping_and_dense()
-             ? runtime::Region(start, tensor.nbytes())
-             : runtime::Region(start, tensor.itemsize(), tensor.sizes(), tensor.strides());
+             ? driver::Region(start, tensor.nbytes())
+             : driver::Region(start, tensor.itemsize(), tensor.sizes(), tensor.strides());
 }
 
 } // namespace
 
 KernelRun::KernelRun(const char* name, int device, trace::Activity activity)
     : name_(name),
-      stream_(runtime::selection.stream(device)),
-      outer_device_(std::exchange(runtime::selection.device, device)),
+      stream_(driver::selection.stream(device)),
+      outer_device_(std::exchange(driver::selection.device, device)),
       activity_(activity),
-      detector_(runtime::Driver::race_detector()),
+      detector_(driver::Driver::race_detector()),
       below_autograd_(kAboveKernels),
       allocations_(device),
       aliases_(device) {
@@ -41,7 +41,7 @@ KernelRun::KernelRun(const char* name, int device, trace::Activity activity)
   // They would only bring a second OpenMP pool and malloc arena, and lose the user's stack.
   c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
   if (sanitizing()) {
-    site_ = &runtime::current_call_site();
+    site_ = &driver::current_call_site();
     stamp_ = detector_->launch(stream_);
   }
   if (at::hasCallbacks()) {
@@ -56,7 +56,7 @@ KernelRun::~KernelRun() {
   if (start_ != 0) {
     trace::record(activity_, name_, stream_, start_);
   }
-  runtime::selection.device = outer_device_;
+  driver::selection.device = outer_device_;
 }
 
 at::Tensor KernelRun::adopt(at::Tensor result) {
@@ -73,7 +73,7 @@ void KernelRun::write_back(const at::Tensor& tensor) {
   note(tensor, Use::Write); // it may have grown
 }
 
-void KernelRun::note(const runtime::Block& block, runtime::Region region, Use use) {
+void KernelRun::note(const driver::Block& block, driver::Region region, Use use) {
   if (sanitizing()) {
     refuse_race(
         detector_->access(block, {std::move(region), use == Use::Write, stamp_, name_, site_}));
@@ -100,10 +100,10 @@ void KernelRun::note_tensor(const at::Tensor& tensor, Use use) {
   } else if (
       const c10::Storage& storage = tensor.storage();
       tensor.is_privateuseone() && storage.data() != nullptr && tensor.numel() > 0) {
-    const auto base = reinterpret_cast<runtime::Address>(storage.data());
+    const auto base = reinterpret_cast<driver::Address>(storage.data());
     note(
         *block_of(storage.data_ptr()),
-        tensor.is_nested() ? runtime::Region(base, storage.nbytes()) : region_of(tensor),
+        tensor.is_nested() ? driver::Region(base, storage.nbytes()) : region_of(tensor),
         use);
   }
 }

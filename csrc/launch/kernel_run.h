@@ -16,8 +16,8 @@ namespace torchnpu_sim {
 enum class Use : std::uint8_t { ShapeOnly, Read, Write };
 
 /// Where a dense tensor's first element is.
-inline runtime::Address address_of(const at::Tensor& tensor) {
-  return reinterpret_cast<runtime::Address>(tensor.storage().data()) +
+inline driver::Address address_of(const at::Tensor& tensor) {
+  return reinterpret_cast<driver::Address>(tensor.storage().data()) +
          tensor.storage_offset() * tensor.itemsize();
 }
 
@@ -48,27 +48,27 @@ class KernelRun {
       note_tensor(tensor, use);
     }
   }
-  void note(const runtime::Block& block, runtime::Region region, Use use);
+  void note(const driver::Block& block, driver::Region region, Use use);
   /// The host's side of a copy. Only pinned memory is in use for as long as the copy is queued.
   void note_if_pinned(const at::Tensor& host, Use use);
 
   bool sanitizing() const { return detector_ != nullptr; }
   const char* name() const { return name_; }
-  runtime::Stream stream() const { return stream_; }
-  runtime::Stamp stamp() const { return stamp_; }
+  driver::Stream stream() const { return stream_; }
+  driver::Stamp stamp() const { return stamp_; }
   KernelAllocations& allocations() { return allocations_; }
 
  private:
   void note_tensor(const at::Tensor& tensor, Use use);
 
   const char* name_;
-  runtime::Stream stream_;
+  driver::Stream stream_;
   int outer_device_;
   trace::Activity activity_;
   std::int64_t start_ = 0;
-  runtime::RaceDetector* detector_;
-  runtime::Stamp stamp_;
-  const runtime::CallSite* site_ = nullptr;
+  driver::RaceDetector* detector_;
+  driver::Stamp stamp_;
+  const driver::CallSite* site_ = nullptr;
   c10::impl::ExcludeDispatchKeyGuard below_autograd_;
   std::optional<at::RecordFunctionGuard> unprofiled_;
   KernelAllocations allocations_;

@@ -29,7 +29,7 @@ const char* interned(std::string_view name) {
 
 struct Launch::State {
   KernelRun run;
-  std::vector<runtime::BlockRef> pins; // so that no other thread frees what the kernel uses
+  std::vector<driver::BlockRef> pins; // so that no other thread frees what the kernel uses
 
   std::vector<at::Tensor> aliased; // callers may pass temporaries
 
@@ -50,17 +50,17 @@ struct Launch::State {
     check_kernel_limits(run.name(), operands);
   }
 
-  std::span<std::byte> pin(runtime::BlockRef block, runtime::Address address, std::size_t nbytes) {
+  std::span<std::byte> pin(driver::BlockRef block, driver::Address address, std::size_t nbytes) {
     const std::span<std::byte> bytes = block->translate(address, nbytes);
     pins.push_back(std::move(block));
     return bytes;
   }
 
-  std::span<std::byte> bytes_at(runtime::Address address, std::size_t nbytes, Use use) {
+  std::span<std::byte> bytes_at(driver::Address address, std::size_t nbytes, Use use) {
     if (nbytes == 0) {
       return {};
     }
-    runtime::BlockRef block = block_at(address);
+    driver::BlockRef block = block_at(address);
     const int owner = block->segment->stream.device;
     TORCH_CHECK(
         owner == run.stream().device,
@@ -130,7 +130,7 @@ void Launch::will_write(const at::Tensor& tensor, at::IntArrayRef offsets, at::I
       ": a box needs ",
       rank,
       " offsets and sizes");
-  runtime::Address start = address_of(tensor);
+  driver::Address start = address_of(tensor);
   for (std::size_t axis = 0; axis < rank; ++axis) {
     start += offsets[axis] * tensor.strides()[axis] * tensor.itemsize();
   }

@@ -22,7 +22,7 @@ using libkineto::ActivityType;
 struct Record {
   Activity activity;
   std::string name;
-  runtime::Stream stream;
+  driver::Stream stream;
   std::int64_t start;
   std::int64_t end;
   std::uint64_t correlation;
@@ -151,7 +151,7 @@ std::int64_t now() {
   return std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
 }
 
-void record(Activity activity, std::string_view name, runtime::Stream stream, std::int64_t start) {
+void record(Activity activity, std::string_view name, driver::Stream stream, std::int64_t start) {
   Record entry{
       activity,
       std::string(name),

@@ -23,6 +23,6 @@ inline bool enabled() {
 std::int64_t now();
 
 /// Records work that began at `start` and ends now, for the operator that the thread is in.
-void record(Activity activity, std::string_view name, runtime::Stream stream, std::int64_t start);
+void record(Activity activity, std::string_view name, driver::Stream stream, std::int64_t start);
 
 } // namespace torchnpu_sim::trace

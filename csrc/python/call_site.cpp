@@ -9,7 +9,7 @@
 namespace torchnpu_sim::python {
 namespace {
 
-using runtime::CallSite;
+using driver::CallSite;
 
 /// Everything here is guarded by the GIL.
 struct Sites {
@@ -89,7 +89,7 @@ const CallSite* find_call_site() {
 
 void locate_calls_outside(std::vector<std::string> folders) {
   sites().library_folders = std::move(folders);
-  runtime::set_call_site_source(&find_call_site);
+  driver::set_call_site_source(&find_call_site);
 }
 
 std::shared_ptr<void> gather_stack() {

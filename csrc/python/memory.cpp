@@ -11,7 +11,7 @@ namespace torchnpu_sim::python {
 namespace {
 
 using namespace py::literals;
-using runtime::Driver;
+using driver::Driver;
 
 py::list frames_of(const std::shared_ptr<void>& context) {
   py::list frames;
@@ -26,11 +26,11 @@ py::list frames_of(const std::shared_ptr<void>& context) {
 // The keys of these two are those that PyTorch's memory viewer reads.
 py::list segments_of(int device) {
   py::list segments;
-  for (const runtime::SegmentSnapshot& segment : Driver::get().allocator(device).snapshot()) {
+  for (const driver::SegmentSnapshot& segment : Driver::get().allocator(device).snapshot()) {
     py::list blocks;
     std::size_t allocated = 0;
     std::size_t requested = 0;
-    for (const runtime::BlockSnapshot& block : segment.blocks) {
+    for (const driver::BlockSnapshot& block : segment.blocks) {
       allocated += block.requested > 0 ? block.size : 0;
       requested += block.requested;
       blocks.append(
@@ -60,10 +60,10 @@ py::list segments_of(int device) {
 }
 
 py::list history_of(int device) {
-  using Action = runtime::MemoryEvent::Action;
+  using Action = driver::MemoryEvent::Action;
   constexpr std::array kNames{"alloc", "free_completed", "segment_alloc", "segment_free", "oom"};
   py::list entries;
-  for (const runtime::MemoryEvent& event : Driver::get().allocator(device).history()) {
+  for (const driver::MemoryEvent& event : Driver::get().allocator(device).history()) {
     const auto add = [&](const char* action) {
       entries.append(
           py::dict(
@@ -89,7 +89,7 @@ void bind_memory(py::module_& module) {
     Driver::get().allocator(device).set_memory_fraction(fraction);
   });
   module.def("driver_counters", [](int device) {
-    const runtime::MemoryStats stats = Driver::get().allocator(device).stats();
+    const driver::MemoryStats stats = Driver::get().allocator(device).stats();
     return py::dict(
         "num_device_alloc"_a = stats.num_device_alloc,
         "num_device_free"_a = stats.num_device_free,
@@ -97,7 +97,7 @@ void bind_memory(py::module_& module) {
         "num_oom_rejections"_a = 0); // counts early refusals, an option that is not simulated
   });
   module.def("lifetime_peaks", [](int device) {
-    const runtime::MemoryStats stats = Driver::get().allocator(device).stats();
+    const driver::MemoryStats stats = Driver::get().allocator(device).stats();
     return std::pair(stats.lifetime_peak_allocated, stats.lifetime_peak_reserved);
   });
   module.def("record_memory_history", [](std::size_t max_events, bool stacks) {

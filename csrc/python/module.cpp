@@ -14,10 +14,10 @@
 namespace torchnpu_sim::python {
 namespace {
 
-using runtime::Chip;
-using runtime::Driver;
-using runtime::Family;
-using runtime::Settings;
+using driver::Chip;
+using driver::Driver;
+using driver::Family;
+using driver::Settings;
 
 void bind_chips(py::module_& module) {
   py::class_<Family>(module, "Family")
@@ -36,7 +36,7 @@ void bind_chips(py::module_& module) {
       .def_readonly("l2_bytes", &Chip::l2_bytes)
       .def_readonly("memory_bytes", &Chip::memory_bytes);
   module.def("chips", [] {
-    return std::vector<Chip>(runtime::all_chips().begin(), runtime::all_chips().end());
+    return std::vector<Chip>(driver::all_chips().begin(), driver::all_chips().end());
   });
 }
 
@@ -51,7 +51,7 @@ void bind_driver(py::module_& module) {
   module.def("settings", &Driver::current_settings);
   module.def("start", [] { Driver::get(); });
   module.def("started", &Driver::started);
-  module.def("in_bad_fork", &runtime::in_bad_fork);
+  module.def("in_bad_fork", &driver::in_bad_fork);
   module.def("default_generator", [](c10::DeviceIndex device) {
     return py::reinterpret_steal<py::object>(THPGenerator_Wrap(default_generator(device)));
   });

@@ -14,7 +14,7 @@ constexpr std::array kKindNames{"fallback", "refusal", "demotion", "synchronizat
 
 py::list all_findings() {
   py::list rows;
-  for (const auto& [kind, op, detail, site, count] : runtime::findings()) {
+  for (const auto& [kind, op, detail, site, count] : driver::findings()) {
     rows.append(
         py::make_tuple(
             kKindNames.at(static_cast<std::size_t>(kind)),
@@ -36,16 +36,16 @@ void bind_rules(py::module_& module) {
   module.def(
       "call_without_rules",
       [](const py::function& function, const py::args& args, const py::kwargs& kwargs) {
-        const runtime::SuspendRules suspended;
+        const driver::SuspendRules suspended;
         return function(*args, **kwargs);
       });
   module.def("findings", &all_findings);
-  module.def("clear_findings", &runtime::clear_findings);
+  module.def("clear_findings", &driver::clear_findings);
   module.def(
       "record_finding", [](std::string_view kind, std::string_view op, std::string_view detail) {
         const auto index = std::ranges::find(kKindNames, kind) - kKindNames.begin();
         TORCH_CHECK_VALUE(index < std::ssize(kKindNames), "Unknown kind of finding: ", kind);
-        runtime::record_finding(static_cast<runtime::FindingKind>(index), op, detail);
+        driver::record_finding(static_cast<driver::FindingKind>(index), op, detail);
       });
 }
 

@@ -103,7 +103,7 @@ at::Tensor tensor_at(
   TORCH_CHECK(!c10::isQIntType(dtype), "A quantized dtype cannot view memory: ", dtype);
   const std::size_t item_size = c10::elementSize(dtype);
   const std::size_t nbytes = at::detail::computeStorageNbytesContiguous(sizes, item_size);
-  runtime::BlockRef block = block_at(address);
+  driver::BlockRef block = block_at(address);
   const c10::Device owner = npu(block->segment->stream.device);
   void* const pointer = reinterpret_cast<void*>(address);
   TORCH_CHECK(owner == device, "The address ", pointer, " is on ", owner, ", not on ", device, ".");

@@ -13,7 +13,7 @@ namespace torchnpu_sim {
 namespace {
 
 using facts::Status;
-using runtime::FindingKind;
+using driver::FindingKind;
 
 constexpr std::int64_t kMaxKernelRank = 8;
 constexpr const char* kNoNestedKernel =
@@ -25,29 +25,29 @@ std::atomic<JitCompile> jit_mode = JitCompile::ChipDefault;
 
 thread_local constinit int trust_depth = 0;
 
-const runtime::Settings& settings() {
-  return runtime::Driver::get().settings();
+const driver::Settings& settings() {
+  return driver::Driver::get().settings();
 }
 
-const runtime::Family& family() {
+const driver::Family& family() {
   return *settings().chip->family;
 }
 
 } // namespace
 
 bool rules_apply() {
-  return family().limited && trust_depth == 0 && !runtime::SuspendRules::active();
+  return family().limited && trust_depth == 0 && !driver::SuspendRules::active();
 }
 
 void refuse(std::string_view op, const std::string& cause, const std::string& accepted) {
   const std::string detail = c10::str(cause, " on ", settings().chip->name, ". ", accepted, ".");
-  runtime::record_finding(FindingKind::Refusal, op, detail);
+  driver::record_finding(FindingKind::Refusal, op, detail);
   TORCH_CHECK(false, op, ": ", detail, " Set TORCHNPU_SIM_CHIP=ideal to lift the chip's limits.");
 }
 
 void warn_once(std::atomic<bool>& warned, const std::string& message) {
   if (!warned.exchange(true) && settings().warn) {
-    std::cerr << runtime::current_call_site().str() + ": torchnpu_sim warning: " + message + "\n";
+    std::cerr << driver::current_call_site().str() + ": torchnpu_sim warning: " + message + "\n";
   }
 }
 
@@ -75,14 +75,14 @@ void check_limits(std::string_view op, const Operands& operands) {
 }
 
 void check_family(std::string_view op, const facts::SupportRow* row) {
-  const auto lists = [&](const runtime::Family& f) {
+  const auto lists = [&](const driver::Family& f) {
     return (row->families >> static_cast<unsigned>(f.index) & 1U) != 0;
   };
   if (row == nullptr || lists(family())) {
     return;
   }
   std::string products;
-  for (const runtime::Family& other : runtime::all_families()) {
+  for (const driver::Family& other : driver::all_families()) {
     if (lists(other)) {
       products += c10::str(products.empty() ? "" : ", ", other.product, " (", other.name, ")");
     }
@@ -164,7 +164,7 @@ bool OperatorRules::check(const Operands& operands) const {
 }
 
 void OperatorRules::report_fallback() const {
-  runtime::record_finding(FindingKind::Fallback, name_, fallback_reason_);
+  driver::record_finding(FindingKind::Fallback, name_, fallback_reason_);
   const auto message = [&] {
     return c10::str(name_, " ", fallback_reason_, " (", settings().chip->name, ").");
   };
@@ -209,7 +209,7 @@ c10::ScalarType demoted(c10::ScalarType dtype) {
     return dtype;
   }
   constexpr const char* kDetail = "a cast to float64 that names no device gives float32";
-  runtime::record_finding(FindingKind::Demotion, "aten::_to_copy", kDetail);
+  driver::record_finding(FindingKind::Demotion, "aten::_to_copy", kDetail);
   static std::atomic<bool> warned = false;
   warn_once(warned, c10::str(kDetail, " on ", settings().chip->name, "."));
   return at::kFloat;

@@ -19,16 +19,16 @@
   }
 
 // The driver reads its chip from a generated table; these tests never start it.
-const torchnpu_sim::runtime::Chip& torchnpu_sim::runtime::default_chip() {
+const torchnpu_sim::driver::Chip& torchnpu_sim::driver::default_chip() {
   std::abort();
 }
-std::span<const torchnpu_sim::runtime::Chip> torchnpu_sim::runtime::all_chips() {
+std::span<const torchnpu_sim::driver::Chip> torchnpu_sim::driver::all_chips() {
   return {};
 }
 
 namespace {
 
-using namespace torchnpu_sim::runtime;
+using namespace torchnpu_sim::driver;
 
 constexpr std::size_t kMiB = std::size_t{1} << 20;
 

@@ -244,7 +244,7 @@ npu_fusion_attention(
       draws ? DropoutStream::draw(query.device()) : DropoutStream{seed, offset};
 
   const bool exceeds_window = attend(check, arguments, problem, stream, results);
-  if (exceeds_window && torchnpu_sim::runtime::Driver::get().settings().warn) {
+  if (exceeds_window && torchnpu_sim::driver::Driver::get().settings().warn) {
     TORCH_WARN_ONCE(
         check.op,
         ": atten_mask keeps scores outside pre_tockens and next_tockens. The simulator follows the "

@@ -23,7 +23,7 @@ at::Tensor empty_gradient(const at::Tensor& argument, const at::Tensor& other) {
 }
 
 bool is_family(std::string_view name) {
-  return torchnpu_sim::runtime::Driver::get().settings().chip->family->name == name;
+  return torchnpu_sim::driver::Driver::get().settings().chip->family->name == name;
 }
 
 void Checks::floating(const char* name, const at::Tensor& tensor) const {

@@ -142,7 +142,7 @@ void RowFiller::count_unordered() {
   split(std::min(std::ssize(chunks_), 1 + entries_.count / std::max<std::int64_t>(rows_, 1)));
   const std::int64_t chunk_count = std::ssize(chunks_);
   const std::size_t scratch_bytes = (chunk_count + 1) * rows_ * sizeof(Position);
-  scratch_ = torchnpu_sim::runtime::HostBytes::allocate(scratch_bytes);
+  scratch_ = torchnpu_sim::driver::HostBytes::allocate(scratch_bytes);
 
   std::atomic<bool> in_range = true;
   run_tasks(chunk_count, [&](std::int64_t i) {

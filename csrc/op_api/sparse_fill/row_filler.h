@@ -80,7 +80,7 @@ class RowFiller {
   std::int64_t empty_rows_ = 0;
   bool ordered_ = false;
   std::vector<Chunk> chunks_;
-  torchnpu_sim::runtime::HostBytes scratch_;
+  torchnpu_sim::driver::HostBytes scratch_;
 };
 
 } // namespace op_api

@@ -17,7 +17,7 @@
 namespace op_api {
 namespace {
 
-namespace runtime = torchnpu_sim::runtime;
+namespace driver = torchnpu_sim::driver;
 
 constexpr const char* kForward = "sparse_fill_empty_rows: ";
 constexpr const char* kBackward = "_sparse_fill_empty_rows_backward: ";
@@ -146,10 +146,10 @@ void check_room(const at::Tensor& indices, const at::Tensor& values, std::int64_
     return;
   }
   const c10::DeviceIndex device = indices.device().index();
-  if (least_output > runtime::Driver::get().allocator(device).unallocated_bytes()) {
+  if (least_output > driver::Driver::get().allocator(device).unallocated_bytes()) {
     torchnpu_sim::refuse_allocation(device, least_output);
   }
-  const std::size_t available = runtime::available_host_bytes();
+  const std::size_t available = driver::available_host_bytes();
   TORCH_CHECK_WITH(
       OutOfMemoryError,
       host_bytes <= available,
@@ -252,7 +252,7 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor> sparse_fill_empty_row
        launch.write<bool>(empty_row_indicator).data(),
        launch.write<std::int64_t>(reverse_index_map).data()});
 
-  torchnpu_sim::wait_for_stream(runtime::selection.stream(indices.device().index()));
+  torchnpu_sim::wait_for_stream(driver::selection.stream(indices.device().index()));
   torchnpu_sim::report_synchronization(
       "npu::sparse_fill_empty_rows", "the host needs a shape that the device computes");
   return {y_indices, y_values, empty_row_indicator, reverse_index_map};
