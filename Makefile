@@ -43,12 +43,12 @@ conformance: build $(VENV)/.with-test
 		pytest tests/conformance --whole-database --numprocesses auto --maxprocesses 4
 
 test-runtime: build $(VENV)/.with-test
-	pytest -m slow tests/runtime
+	pytest -m slow tests/driver
 
 fuzz:
 	mkdir -p build/fuzz/corpus
 	clang++ -std=c++20 -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-		-Icsrc/include tests/list_tensor/fuzz_decoder.cpp -o build/fuzz/decoder
+		-Icsrc/include tests/op_api/list_tensor/fuzz_decoder.cpp -o build/fuzz/decoder
 	cd build/fuzz && ./decoder -max_total_time=$(FUZZ_SECONDS) -max_len=1024 -use_value_profile=1 corpus
 
 bench: build $(VENV)/.with-test

@@ -10,7 +10,7 @@ import torch.distributed as dist
 import torch.distributed._functional_collectives as functional
 from torch.distributed import ReduceOp
 
-from hccl.ranks import on_ranks
+from support.ranks import on_ranks
 from support import assert_bit_equal
 
 REDUCIBLE = ["int8", "uint8", "int16", "int32", "int64", "float16", "bfloat16", "float32"]

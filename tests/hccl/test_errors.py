@@ -12,7 +12,7 @@ import torch
 import torch.distributed as dist
 from torch.distributed import ReduceOp
 
-from hccl.ranks import Ranks, join_group, on_ranks
+from support.ranks import Ranks, join_group, on_ranks
 from support import assert_bit_equal
 from torchnpu_sim import _C
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from installing import copy_project
+from support.installing import copy_project
 
 from support import ROOT, isolated
 

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import filelock
 import pytest
 import torch
-from installing import Environment, build_sdist, copy_example, copy_project, run, unpack
+from support.installing import Environment, build_sdist, copy_example, copy_project, run, unpack
 
 from support import ROOT
 from torchnpu_sim import _C

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from launcher_support import CLEAN
+from support.launcher import CLEAN
 from support import run_python
 from torchnpu_sim import Report
 

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import torchnpu_sim
-from launcher_support import CLEAN, line_of, write_script
+from support.launcher import CLEAN, line_of, write_script
 from support import isolated, run_python
 from torchnpu_sim import Report
 from torchnpu_sim._journal import Collector

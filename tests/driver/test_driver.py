@@ -10,8 +10,8 @@ SANITIZERS = [pytest.param(s, marks=pytest.mark.slow) for s in ("address,undefin
 
 
 @pytest.mark.parametrize("sanitizer", [None, *SANITIZERS])
-def test_the_runtime_alone(sanitizer, tmp_path):
-    sources = [Path(__file__).with_name("runtime_test.cpp"), *ROOT.glob("csrc/driver/*.cpp")]
+def test_the_driver_alone(sanitizer, tmp_path):
+    sources = [Path(__file__).with_name("driver_test.cpp"), *ROOT.glob("csrc/driver/*.cpp")]
     flags = (
         [f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-O1", "-g"] if sanitizer else []
     )

@@ -7,7 +7,7 @@ import pytest
 import torch
 import torch.distributed as dist
 
-from launcher_support import CLEAN, stand_in
+from support.launcher import CLEAN, stand_in
 from support import isolated
 
 NPU_0, NPU_1 = torch.device("npu:0"), torch.device("npu:1")

@@ -11,7 +11,7 @@ import time
 import pytest
 
 import torchnpu_sim
-from launcher_support import CLEAN, SITE, launch, line_of, write_script
+from support.launcher import CLEAN, SITE, launch, line_of, write_script
 from support import ROOT, TIMEOUT, run_isolated, run_python
 from torchnpu_sim._cli import main
 

@@ -7,7 +7,7 @@ import torch
 import yaml
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from fused_support import compressed_mask, npu, randn
+from support.fused import compressed_mask, npu, randn
 from support import ROOT, isolated
 from torchnpu_sim import _C
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import torchnpu_sim
-from launcher_support import CLEAN
+from support.launcher import CLEAN
 from support import ROOT, isolated, run_isolated, run_python
 from torchnpu_sim import _C
 from torchnpu_sim._cli import _ops, main

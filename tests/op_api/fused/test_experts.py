@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from fused_support import FLOATS, assert_matches, assert_near, npu, randn
+from support.fused import FLOATS, assert_matches, assert_near, npu, randn
 
 grouped = npu.npu_grouped_matmul
 SIZES, ENDS = [2, 0, 3], [2, 2, 5]

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 import torchnpu_sim
-from launcher_support import CLEAN, stand_in
+from support.launcher import CLEAN, stand_in
 from support import isolated, run_isolated
 
 

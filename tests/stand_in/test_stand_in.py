@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import torchnpu_sim
-from launcher_support import CLEAN, stand_in
+from support.launcher import CLEAN, stand_in
 from support import isolated, run_isolated
 
 # What libraries and op-plugin's tests use, apart from graph capture.

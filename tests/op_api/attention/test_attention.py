@@ -6,7 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from fused_support import FLOATS, assert_matches, assert_near, compressed_mask, npu, randn
+from support.fused import FLOATS, assert_matches, assert_near, compressed_mask, npu, randn
 from support import isolated, run_isolated
 
 attention = npu.npu_fusion_attention

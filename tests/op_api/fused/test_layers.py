@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from fused_support import FLOATS, assert_matches, assert_near, npu, randn
+from support.fused import FLOATS, assert_matches, assert_near, npu, randn
 
 
 @pytest.mark.parametrize("dtype", FLOATS)

@@ -15,7 +15,7 @@ import torch
 import torchnpu_sim
 from torchnpu_sim._torch_patches import without_chip_rules  # noqa: F401
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 TIMEOUT = 300
 
 # Settings are read when the devices start, so a child of a process that has only imported the

@@ -1,4 +1,4 @@
-// Tests of csrc/driver, which needs no torch. test_runtime.py builds and runs them.
+// Tests of csrc/driver, which needs no torch. test_driver.py builds and runs them.
 
 #include <algorithm>
 #include <cstdlib>

@@ -6,7 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from fused_support import assert_matches, npu, randn
+from support.fused import assert_matches, npu, randn
 
 pytestmark = pytest.mark.slow  # importing the libraries takes seconds
 
