@@ -1,4 +1,4 @@
-"""The method that all benchmarks share; docs/performance.md describes it."""
+"""The method that all benchmarks share; docs/internals/performance.md describes it."""
 
 import statistics
 import time

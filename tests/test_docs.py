@@ -10,7 +10,7 @@ import pytest
 
 from support import ROOT, run_isolated
 
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))]}
 SNIPPET = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -43,7 +43,7 @@ def test_links_lead_somewhere(name):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
-    assert name == "README.md" or f"(docs/{name})" in PAGES["README.md"].read_text()
+    assert name == "README.md" or f"({page.relative_to(ROOT)})" in PAGES["README.md"].read_text()
 
 
 def run_example(name, *arguments):

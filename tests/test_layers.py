@@ -1,4 +1,4 @@
-"""Each layer uses only those below it; docs/architecture.md says why."""
+"""Each layer uses only those below it; docs/internals/architecture.md says why."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What would hurt on hardware, as a value, as text and as JSON. docs/launcher.md has the format."""
+"""What would hurt on hardware, as a value, as text and as JSON. docs/guide/launcher.md has the format."""
 
 import dataclasses
 import json

@@ -1,4 +1,4 @@
-"""SparseFillEmptyRows for eager code, graphs and autograd. See docs/sparse_fill_empty_rows.md."""
+"""SparseFillEmptyRows for eager code, graphs and autograd. See docs/operators/sparse_fill_empty_rows.md."""
 
 import math
 import numbers

@@ -1,7 +1,7 @@
 # How a real chip treats each ATen operator of torch 2.13.
 #
 # Read from the source of Ascend/pytorch 9e73e70, Ascend/op-plugin 517f2e7 and CANN's ops-math
-# c41933244, ops-nn e5c3fa932 and ops-cv 6ae87653; nothing was run on a chip. docs/fidelity.md gives
+# c41933244, ops-nn e5c3fa932 and ops-cv 6ae87653; nothing was run on a chip. docs/guide/fidelity.md gives
 # the method and its limits.
 #
 # kernel:       overloads that torch_npu implements

@@ -1,4 +1,4 @@
-# The operators that have a kernel of their own, in op-plugin's format: see docs/codegen.md.
+# The operators that have a kernel of their own, in op-plugin's format: see docs/guide/codegen.md.
 # Record each new schema in schema_baseline.json too.
 all_version: [v2.1, v2.2, v2.3, v2.4, v2.5, v2.6, v2.7, v2.8, v2.9, v2.10, v2.11, v2.12, v2.13, v2.14, v2.15]
 

@@ -1,4 +1,4 @@
-// Conversions between c10's devices and streams and the runtime's.
+// Conversions between c10's devices and streams and the driver's.
 #pragma once
 
 #include <c10/core/Device.h>

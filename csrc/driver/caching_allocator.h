@@ -15,7 +15,7 @@ struct OutOfMemory : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// One device's memory, managed by the rules of torch_npu's allocator (see docs/memory.md).
+/// One device's memory, managed by the rules of torch_npu's allocator (see docs/guide/memory.md).
 /// Every member may be called from any thread.
 class CachingAllocator {
  public:

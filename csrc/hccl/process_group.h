@@ -10,7 +10,7 @@
 namespace torchnpu_sim::hccl {
 
 /// The "hccl" backend of torch.distributed. It checks each call as the chip would, and describes it
-/// to the Transport in terms of CPU aliases. docs/distributed.md says what users can rely on.
+/// to the Transport in terms of CPU aliases. docs/guide/distributed.md says what users can rely on.
 class ProcessGroupHCCL final : public c10d::Backend {
  public:
   using Handle = c10::intrusive_ptr<c10d::Work>;

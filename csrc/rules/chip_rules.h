@@ -1,4 +1,4 @@
-// What the chip would refuse, demote or hand to the CPU. docs/chip_rules.md lists the rules.
+// What the chip would refuse, demote or hand to the CPU. docs/guide/chip_rules.md lists the rules.
 #pragma once
 
 #include <ATen/core/TensorBase.h>

@@ -1,4 +1,4 @@
-"""torch_npu's options. All but JIT compilation are only stored: see docs/torch_npu.md."""
+"""torch_npu's options. All but JIT compilation are only stored: see docs/guide/torch_npu.md."""
 
 import os
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Statistics and control of the caching allocator. docs/memory.md has its rules."""
+"""Statistics and control of the caching allocator. docs/guide/memory.md has its rules."""
 
 import os
 import pickle

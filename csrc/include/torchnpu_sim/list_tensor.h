@@ -1,4 +1,4 @@
-// How a kernel receives a list of tensors as a ListTensor; see docs/list_tensor.md.
+// How a kernel receives a list of tensors as a ListTensor; see docs/operators/list_tensor.md.
 //
 //   torchnpu_sim::Launch launch("aclnnForeachTwice", tensors[0].device());
 //   torchnpu_sim::DeviceMemory memory(launch);

@@ -1,4 +1,4 @@
-// AscendC's ListTensorDesc and TensorDesc. Needs C++20 and no torch; see docs/list_tensor.md.
+// AscendC's ListTensorDesc and TensorDesc. Needs C++20 and no torch; see docs/operators/list_tensor.md.
 // Each assert of AscendC's debug build is a thrown torchnpu_sim::KernelError.
 #pragma once
 

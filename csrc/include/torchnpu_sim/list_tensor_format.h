@@ -1,4 +1,4 @@
-// The words of a ListTensor, as docs/list_tensor.md describes them. Not for direct use.
+// The words of a ListTensor, as docs/operators/list_tensor.md describes them. Not for direct use.
 #pragma once
 
 #include <torchnpu_sim/global_tensor.h>

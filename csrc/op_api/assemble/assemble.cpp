@@ -1,4 +1,4 @@
-// PyPTO's assemble: writes tiles into a larger tensor at offsets. See docs/assemble.md.
+// PyPTO's assemble: writes tiles into a larger tensor at offsets. See docs/operators/assemble.md.
 // `offsets` holds those of all items, one item after another.
 
 #include <ATen/MemoryOverlap.h>

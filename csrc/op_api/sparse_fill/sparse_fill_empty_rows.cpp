@@ -1,4 +1,4 @@
-// CANN's SparseFillEmptyRows and its gradient: see docs/sparse_fill_empty_rows.md.
+// CANN's SparseFillEmptyRows and its gradient: see docs/operators/sparse_fill_empty_rows.md.
 
 #include <ATen/Dispatch.h>
 #include <torchnpu_sim/launch.h>
