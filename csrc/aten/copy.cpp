@@ -8,8 +8,8 @@
 #include "device/device.h"
 #include "device/pending_copies.h"
 #include "device/synchronize.h"
-#include "rules/chip_rules.h"
 #include "launch/kernel_run.h"
+#include "rules/chip_rules.h"
 
 namespace torchnpu_sim {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "device/background_work.h"
-#include "launch/kernel_run.h"
 #include "hccl/threads.h"
+#include "launch/kernel_run.h"
 
 namespace torchnpu_sim::hccl {
 

@@ -1,7 +1,7 @@
 #include "hccl/process_group.h"
 
-#include "rules/chip_rules.h"
 #include "hccl/arguments.h"
+#include "rules/chip_rules.h"
 
 namespace torchnpu_sim::hccl {
 namespace {

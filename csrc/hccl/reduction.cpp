@@ -4,8 +4,8 @@
 #include <limits>
 #include <span>
 
-#include "rules/chip_rules.h"
 #include "driver/driver.h"
+#include "rules/chip_rules.h"
 
 namespace torchnpu_sim::hccl {
 namespace {

@@ -6,10 +6,10 @@
 
 #include <optional>
 
+#include "driver/race_detector.h"
 #include "launch/aliases.h"
 #include "launch/host_allocator.h"
 #include "profiler/trace.h"
-#include "driver/race_detector.h"
 
 namespace torchnpu_sim {
 

@@ -10,8 +10,8 @@
 #include "device/allocator.h"
 #include "device/device.h"
 #include "device/generator.h"
-#include "rules/chip_rules.h"
 #include "launch/kernel_run.h"
+#include "rules/chip_rules.h"
 
 namespace torchnpu_sim {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "python/bindings.h"
 #include "driver/findings.h"
+#include "python/bindings.h"
 
 namespace torchnpu_sim::python {
 namespace {

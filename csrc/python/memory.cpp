@@ -3,9 +3,9 @@
 #include <array>
 
 #include "device/allocator.h"
+#include "driver/driver.h"
 #include "python/bindings.h"
 #include "python/call_site.h"
-#include "driver/driver.h"
 
 namespace torchnpu_sim::python {
 namespace {

@@ -7,9 +7,9 @@
 #include "aten/aliased_operators.h"
 #include "aten/autocast.h"
 #include "device/generator.h"
+#include "driver/driver.h"
 #include "python/bindings.h"
 #include "python/call_site.h"
-#include "driver/driver.h"
 
 namespace torchnpu_sim::python {
 namespace {
@@ -81,6 +81,7 @@ PYBIND11_MODULE(_C, module) {
   register_autocast();
   bind_chips(module);
   bind_driver(module);
+  bind_findings(module);
   bind_hccl(module);
   bind_memory(module);
   bind_rules(module);

@@ -12,8 +12,8 @@
 namespace torchnpu_sim {
 namespace {
 
-using facts::Status;
 using driver::FindingKind;
+using facts::Status;
 
 constexpr std::int64_t kMaxKernelRank = 8;
 constexpr const char* kNoNestedKernel =

@@ -9,8 +9,8 @@ import pytest
 import torch
 
 import torchnpu_sim
-from support.launcher import CLEAN
 from support import ROOT, isolated, run_isolated, run_python
+from support.launcher import CLEAN
 from torchnpu_sim import _C
 from torchnpu_sim._cli import _ops, main
 

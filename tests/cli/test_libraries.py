@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from support.launcher import CLEAN
 from support import run_python
+from support.launcher import CLEAN
 from torchnpu_sim import Report
 
 SCRIPT = Path(__file__).with_name("use_libraries.py")

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 import torchnpu_sim
-from support.launcher import CLEAN, line_of, write_script
 from support import isolated, run_python
+from support.launcher import CLEAN, line_of, write_script
 from torchnpu_sim import Report
 from torchnpu_sim._journal import Collector
 from torchnpu_sim._report import to_text

@@ -11,8 +11,8 @@ import time
 import pytest
 
 import torchnpu_sim
-from support.launcher import CLEAN, SITE, launch, line_of, write_script
 from support import ROOT, TIMEOUT, run_isolated, run_python
+from support.launcher import CLEAN, SITE, launch, line_of, write_script
 from torchnpu_sim._cli import main
 
 LAUNCHER = [sys.executable, "-m", "torchnpu_sim", "run", "--"]

@@ -10,8 +10,8 @@ import torch.distributed as dist
 import torch.distributed._functional_collectives as functional
 from torch.distributed import ReduceOp
 
-from support.ranks import on_ranks
 from support import assert_bit_equal
+from support.ranks import on_ranks
 
 REDUCIBLE = ["int8", "uint8", "int16", "int32", "int64", "float16", "bfloat16", "float32"]
 FORMULAS = {

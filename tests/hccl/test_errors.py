@@ -12,8 +12,8 @@ import torch
 import torch.distributed as dist
 from torch.distributed import ReduceOp
 
-from support.ranks import Ranks, join_group, on_ranks
 from support import assert_bit_equal
+from support.ranks import Ranks, join_group, on_ranks
 from torchnpu_sim import _C
 
 

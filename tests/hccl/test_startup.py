@@ -9,8 +9,8 @@ import torch
 import torch.distributed as dist
 from torch.distributed.device_mesh import init_device_mesh
 
-from support.ranks import LOOPBACK, Ranks, join_group
 from support import ROOT, run_python
+from support.ranks import LOOPBACK, Ranks, join_group
 from torchnpu_sim._hccl import ProcessGroupHCCL
 
 

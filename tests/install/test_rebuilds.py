@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 import torch
-from support.installing import copy_project
 
 from support import ROOT, isolated
+from support.installing import copy_project
 
 # Logs each source, and swaps the generated ones, which take seconds each, for an empty one.
 COMPILER = """#!/bin/bash

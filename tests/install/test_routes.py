@@ -4,6 +4,7 @@ import sys
 
 import pytest
 import torch
+
 from support.installing import Environment, build_sdist, copy_project, run
 
 pytestmark = pytest.mark.slow

@@ -12,9 +12,9 @@ from types import SimpleNamespace
 import filelock
 import pytest
 import torch
-from support.installing import Environment, build_sdist, copy_example, copy_project, run, unpack
 
 from support import ROOT
+from support.installing import Environment, build_sdist, copy_example, copy_project, run, unpack
 from torchnpu_sim import _C
 
 

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 import torchnpu_sim
-from support.launcher import CLEAN, stand_in
 from support import isolated, run_isolated
+from support.launcher import CLEAN, stand_in
 
 # What libraries and op-plugin's tests use, apart from graph capture.
 NPU_NAMES = """

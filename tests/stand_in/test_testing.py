@@ -11,8 +11,8 @@ import pytest
 import torch
 
 import torchnpu_sim
-from support.launcher import CLEAN, stand_in
 from support import isolated, run_isolated
+from support.launcher import CLEAN, stand_in
 
 
 def npu(values, dtype=None):

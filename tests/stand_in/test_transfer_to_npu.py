@@ -7,8 +7,8 @@ import pytest
 import torch
 import torch.distributed as dist
 
-from support.launcher import CLEAN, stand_in
 from support import isolated
+from support.launcher import CLEAN, stand_in
 
 NPU_0, NPU_1 = torch.device("npu:0"), torch.device("npu:1")
 

@@ -1,5 +1,6 @@
-// AscendC's ListTensorDesc and TensorDesc. Needs C++20 and no torch; see docs/operators/list_tensor.md.
-// Each assert of AscendC's debug build is a thrown torchnpu_sim::KernelError.
+// AscendC's ListTensorDesc and TensorDesc. Needs C++20 and no torch; see
+// docs/operators/list_tensor.md. Each assert of AscendC's debug build is a thrown
+// torchnpu_sim::KernelError.
 #pragma once
 
 #include <torchnpu_sim/global_tensor.h>

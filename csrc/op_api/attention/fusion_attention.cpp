@@ -2,9 +2,9 @@
 
 #include <limits>
 
+#include "driver/driver.h"
 #include "op_api/attention/attention_scores.h"
 #include "op_plugin/OpApiInterface.h"
-#include "driver/driver.h"
 
 namespace op_api {
 namespace {

@@ -1,7 +1,7 @@
 #include "op_api/fused/common.h"
 
-#include "rules/chip_rules.h"
 #include "driver/driver.h"
+#include "rules/chip_rules.h"
 
 namespace op_api::fused {
 

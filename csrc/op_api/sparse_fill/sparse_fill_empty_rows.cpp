@@ -9,10 +9,10 @@
 
 #include "device/allocator.h"
 #include "device/synchronize.h"
-#include "op_api/sparse_fill/row_filler.h"
-#include "op_plugin/OpApiInterface.h"
 #include "driver/driver.h"
 #include "driver/host_memory.h"
+#include "op_api/sparse_fill/row_filler.h"
+#include "op_plugin/OpApiInterface.h"
 
 namespace op_api {
 namespace {

@@ -6,8 +6,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from support.fused import FLOATS, assert_matches, assert_near, compressed_mask, npu, randn
 from support import isolated, run_isolated
+from support.fused import FLOATS, assert_matches, assert_near, compressed_mask, npu, randn
 
 attention = npu.npu_fusion_attention
 triangle = functools.cache(compressed_mask)

@@ -7,8 +7,8 @@ import torch
 import yaml
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from support.fused import compressed_mask, npu, randn
 from support import ROOT, isolated
+from support.fused import compressed_mask, npu, randn
 from torchnpu_sim import _C
 
 UPSTREAM = ROOT.parent / "shared/data/op_plugin_functions.yaml"
