@@ -10,9 +10,12 @@ CXX_FILES = $(shell find csrc tests examples benchmarks -name '*.cpp' -o -name '
 # ATen includes omp.h, which the clang-tidy wheel lacks.
 TIDY_OPENMP = --extra-arg=-fno-openmp
 
-.PHONY: build demo test test-slow conformance test-runtime fuzz bench lint format clean
+.PHONY: build compile demo test test-slow conformance test-runtime fuzz bench lint format clean
 
 build: $(VENV)/.installed
+
+# Before pip, which would hide the progress.
+compile: $(VENV)/.tools
 	python setup.py --quiet build_ext --inplace
 
 $(VENV)/.tools:
@@ -20,8 +23,7 @@ $(VENV)/.tools:
 	pip install --quiet torch==$(TORCH) 'setuptools>=77' ninja numpy pyyaml
 	touch $@
 
-$(VENV)/.installed: $(VENV)/.tools pyproject.toml
-	@echo "Compiling; the first time takes a few minutes."
+$(VENV)/.installed: $(VENV)/.tools pyproject.toml | compile
 	pip install --quiet --no-build-isolation --editable .
 	touch $@
 
@@ -59,7 +61,6 @@ lint: build $(VENV)/.with-test $(VENV)/.with-lint
 	ruff format --check
 	mypy
 	clang-format --dry-run --Werror $(CXX_FILES)
-	ninja -C build/temp -t compdb > build/compile_commands.json
 	find csrc -name '*.cpp' | xargs -n 1 -P $$(nproc) clang-tidy --quiet -p build $(TIDY_OPENMP)
 
 format: $(VENV)/.with-lint

@@ -1,70 +1,41 @@
 """Builds torchnpu_sim._C. The project's metadata is in pyproject.toml."""
 
-import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parent.resolve()))  # for build_rules.py and codegen/
+
 try:
-    import ninja
     import torch
     from setuptools import Extension, setup
+    from setuptools.command.build_ext import build_ext
     from setuptools.command.build_py import build_py
-    from torch.utils.cpp_extension import BuildExtension, CppExtension, include_paths
     from yaml import SafeLoader  # noqa: F401  (a bare `import yaml` could find the yaml/ folder)
+
+    import build_rules
+    import codegen
+    from codegen.chip_tables import generate_chip_tables
 except ImportError as error:
     sys.exit(
         f"Cannot build torchnpu_sim: {error}. Without build isolation, first install torch and: "
         "pip install 'setuptools>=77' ninja numpy pyyaml"
     )
 
-ROOT = Path(__file__).parent.resolve()
-GENERATED = Path("build/generated")
-OBJECTS = Path("build/temp")
 # Folders that ship inside the package, so that it has a single top-level name.
 SHIPPED = {"codegen": "codegen", "yaml": "yaml", "include": "csrc/include"}
 
 
-def generate_sources() -> list[str]:
-    import codegen
-
+def build_library() -> Path:
+    folder = build_rules.GENERATED
     try:
-        sources = codegen.generate(codegen.DEFAULT_YAML, GENERATED, torch_version=torch.__version__)
+        sources = codegen.generate(codegen.DEFAULT_YAML, folder, torch_version=torch.__version__)
+        return build_rules.build([*sources, generate_chip_tables(folder)])
     except codegen.CodegenError as error:
         sys.exit(str(error))
-    from codegen.chip_tables import generate_chip_tables
-
-    return [str(path) for path in (*sources, generate_chip_tables(GENERATED))]
-
-
-def files(folder: str | Path, pattern: str) -> list[str]:
-    return sorted(str(path) for path in Path(folder).rglob(pattern))
-
-
-def discard_objects_of_another_torch() -> None:
-    """ninja is not told of torch's headers, so it would keep these after an upgrade in place."""
-    record = OBJECTS / "torch_version.txt"
-    if record.exists() and record.read_text() != torch.__version__:
-        shutil.rmtree(OBJECTS)
-    OBJECTS.mkdir(parents=True, exist_ok=True)
-    record.write_text(torch.__version__)
-
-
-def record_configuration(extension: Extension) -> str:
-    """A file that changes with all that shapes the library, but has no time stamp of its own."""
-    from codegen.output import write_if_changed
-
-    variables = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")
-    lines = [
-        f"torch {torch.__version__}",
-        *(f"{name}={os.environ.get(name, '')}" for name in variables),
-        *extension.extra_compile_args,
-        *extension.sources,
-        *extension.depends,
-    ]
-    record = OBJECTS / "configuration.txt"
-    write_if_changed(record, "\n".join(map(str, lines)))
-    return str(record)
+    except subprocess.CalledProcessError:
+        sys.exit("Cannot build torchnpu_sim: see the compiler's messages above.")
 
 
 class BuildPython(build_py):
@@ -76,27 +47,17 @@ class BuildPython(build_py):
         super().run()
 
 
-class Build(BuildExtension):
+class Build(build_ext):
     """Generates, compiles, and puts beside the library what it needs at run time."""
 
-    def finalize_options(self) -> None:
-        super().finalize_options()
-        self.build_temp = str(OBJECTS)  # pip would pick a new folder each time
-        self.force = False  # torch would link again even when nothing has changed
-
-    def build_extensions(self) -> None:
-        self.compiler.force = True  # link an outdated library even if no object is newer
-        super().build_extensions()
+    def build_extension(self, ext: Extension) -> None:
+        target = Path(self.get_ext_fullpath(ext.name))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(build_library(), target)
 
     def run(self) -> None:
-        (extension,) = self.extensions
-        extension.sources += generate_sources()
-        extension.depends += files(GENERATED, "*.h")
-        discard_objects_of_another_torch()
-        extension.depends.append(record_configuration(extension))
         super().run()
-
-        package = Path(self.get_ext_fullpath(extension.name)).parent
+        package = Path(self.get_ext_fullpath("torchnpu_sim._C")).parent
         (package / "_built_with.py").write_text(f'TORCH_VERSION = "{torch.__version__}"\n')
         for name, source in SHIPPED.items():
             target = package / name
@@ -108,40 +69,8 @@ class Build(BuildExtension):
                 shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__"))
 
 
-def extension() -> Extension:
-    torch_headers = include_paths()
-    system_headers = [*torch_headers, f"{torch_headers[0]}/kineto"]  # their warnings are not ours
-    library: Extension = CppExtension(
-        "torchnpu_sim._C",
-        sources=files("csrc", "*.cpp"),
-        depends=[*files("csrc", "*.h"), "setup.py"],
-        include_dirs=[str(ROOT / folder) for folder in ("csrc", "csrc/include", GENERATED)],
-        define_macros=[("USE_KINETO", None)],
-        extra_compile_args=[
-            "-std=c++20",
-            "-O2",
-            "-g0",
-            "-fopenmp",  # at::parallel_for is serial without it
-            "-fvisibility=hidden",
-            "-fvisibility-inlines-hidden",  # these two make a small operator's many calls direct
-            "-fno-plt",
-            "-Wall",
-            "-Wextra",
-            *(["-Werror"] if os.environ.get("TORCHNPU_SIM_WERROR") == "1" else []),
-            *(f"-isystem{folder}" for folder in system_headers),
-        ],
-        # Out-of-tree operators link against this name, and find the library already loaded.
-        extra_link_args=["-fopenmp", "-Wl,-soname,libtorchnpu_sim.so"],
-    )
-    return library
-
-
-sys.path.insert(0, str(ROOT))  # for codegen/
-if not shutil.which("ninja"):  # the environment is not activated; torch would compile serially
-    os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), ninja.BIN_DIR])
-os.environ.setdefault("MAX_JOBS", str(len(os.sched_getaffinity(0))))
 setup(
-    ext_modules=[extension()],
+    ext_modules=[Extension("torchnpu_sim._C", sources=[])],
     cmdclass={"build_ext": Build, "build_py": BuildPython},
     # A wheel needs the very release that it was compiled against.
     install_requires=[

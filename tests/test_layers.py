@@ -31,7 +31,7 @@ def including(folder, pattern):
 
 
 def test_every_folder_is_a_layer():
-    assert {path.name for path in (ROOT / "csrc").iterdir()} == {*RANKS, "include"}
+    assert {path.name for path in (ROOT / "csrc").iterdir()} == {*RANKS, "include", "precompiled.h"}
 
 
 @pytest.mark.parametrize("layer", RANKS)

@@ -36,7 +36,7 @@ at::Tensor make_empty(
   return tensor;
 }
 
-at::Tensor empty(
+at::Tensor empty_memory_format(
     at::IntArrayRef size,
     std::optional<at::ScalarType> dtype,
     std::optional<at::Layout> /*layout*/,
@@ -96,7 +96,7 @@ at::Tensor efficient_zeros(
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
-  m.impl("empty.memory_format", TORCH_FN(empty));
+  m.impl("empty.memory_format", TORCH_FN(empty_memory_format));
   m.impl("empty_strided", TORCH_FN(empty_strided));
   m.impl("empty_like", TORCH_FN(empty_like));
   m.impl("_efficientzerotensor", TORCH_FN(efficient_zeros));

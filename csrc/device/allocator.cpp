@@ -37,12 +37,12 @@ void release_block(void* context) {
   tell_profiler(*BlockRef::reclaim(static_cast<Block*>(context)), -1);
 }
 
-c10::CachingAllocator::Stat to_c10(const driver::Stat& stat) {
+c10::CachingAllocator::Stat c10_stats(const driver::Stat& stat) {
   return {stat.current, stat.peak, stat.allocated, stat.freed};
 }
 
-c10::CachingAllocator::StatArray to_c10(const driver::PoolStats& stats) {
-  return {to_c10(stats.all), to_c10(stats.small_pool), to_c10(stats.large_pool)};
+c10::CachingAllocator::StatArray c10_stats(const driver::PoolStats& stats) {
+  return {c10_stats(stats.all), c10_stats(stats.small_pool), c10_stats(stats.large_pool)};
 }
 
 driver::CachingAllocator& allocator_of(c10::DeviceIndex device) {
@@ -91,15 +91,15 @@ class DeviceAllocator final : public c10::DeviceAllocator {
     const driver::CachingAllocator& allocator = allocator_of(device);
     const driver::MemoryStats stats = allocator.stats();
     c10::CachingDeviceAllocator::DeviceStats result;
-    result.allocation = result.active = to_c10(stats.allocation);
-    result.allocated_bytes = result.active_bytes = to_c10(stats.allocated_bytes);
-    result.segment = to_c10(stats.segment);
-    result.reserved_bytes = to_c10(stats.reserved_bytes);
-    result.inactive_split = to_c10(stats.inactive_split);
-    result.inactive_split_bytes = to_c10(stats.inactive_split_bytes);
-    result.requested_bytes = to_c10(stats.requested_bytes);
-    result.oversize_allocations = to_c10(stats.oversize_allocations);
-    result.oversize_segments = to_c10(stats.oversize_segments);
+    result.allocation = result.active = c10_stats(stats.allocation);
+    result.allocated_bytes = result.active_bytes = c10_stats(stats.allocated_bytes);
+    result.segment = c10_stats(stats.segment);
+    result.reserved_bytes = c10_stats(stats.reserved_bytes);
+    result.inactive_split = c10_stats(stats.inactive_split);
+    result.inactive_split_bytes = c10_stats(stats.inactive_split_bytes);
+    result.requested_bytes = c10_stats(stats.requested_bytes);
+    result.oversize_allocations = c10_stats(stats.oversize_allocations);
+    result.oversize_segments = c10_stats(stats.oversize_segments);
     result.num_alloc_retries = stats.num_alloc_retries;
     result.num_ooms = stats.num_ooms;
     result.num_sync_all_streams = stats.num_sync_all_streams;

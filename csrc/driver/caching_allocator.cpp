@@ -9,11 +9,11 @@
 #include <string>
 
 #include "driver/journal.h"
+#include "driver/units.h"
 
 namespace torchnpu_sim::driver {
 namespace {
 
-constexpr std::size_t kMiB = std::size_t{1} << 20;
 constexpr std::size_t kGranule = 512;
 constexpr std::size_t kLargestSmall = kMiB;
 constexpr std::size_t kSmallSegment = 2 * kMiB;

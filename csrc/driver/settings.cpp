@@ -10,10 +10,11 @@
 #include <string_view>
 #include <utility>
 
+#include "driver/units.h"
+
 namespace torchnpu_sim::driver {
 namespace {
 
-constexpr std::size_t kMiB = std::size_t{1} << 20;
 constexpr std::size_t kTiB = std::size_t{1} << 40;
 
 /// An empty variable counts as unset.

@@ -1,8 +1,7 @@
+#include <torch/csrc/utils/pybind.h>
+
 #include "hccl/process_group.h"
 #include "python/bindings.h"
-
-// As torch declares it, in a header that would double this file's compile time.
-PYBIND11_DECLARE_HOLDER_TYPE(T, c10::intrusive_ptr<T>, true)
 
 namespace torchnpu_sim::python {
 

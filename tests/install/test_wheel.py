@@ -1,10 +1,10 @@
 """The sdist, the wheel built from it, and what a user does with that wheel installed."""
 
 import os
+import shlex
 import shutil
 import sys
 import sysconfig
-import time
 import zipfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,17 +17,24 @@ from support import ROOT
 from support.installing import Environment, build_sdist, copy_example, copy_project, run, unpack
 from torchnpu_sim import _C
 
+# Its objects are empty, and its library is the checkout's.
+COMPILER = """#!/bin/bash
+if [ "$1" = -shared ]; then cp {library} "${{@: -1}}"; else touch "${{@: -1}}"; fi
+"""
+
 
 def build_wheel(source, folder):
-    """Runs the real build, but lends it the checkout's library so that it compiles nothing."""
+    """Runs the real build, with a compiler that has nothing to do."""
     platform = f"{sysconfig.get_platform()}-{sys.implementation.cache_tag}"
     package = source / "build" / f"lib.{platform}" / "torchnpu_sim"
     package.mkdir(parents=True)
-    tomorrow = time.time() + 86400
-    os.utime(shutil.copy(_C.__file__, package), (tomorrow, tomorrow))
     (package / "deleted_since_the_last_build.py").touch()
+    compiler = folder / "g++"
+    compiler.write_text(COMPILER.format(library=shlex.quote(_C.__file__)))
+    compiler.chmod(0o755)
+    env = {"CXX": str(compiler), "TORCH_NO_COMPILER_WRAPPER": "1"}
     pip = [sys.executable, "-m", "pip", "wheel", "--no-build-isolation", "--no-deps", "--no-index"]
-    run(*pip, "--wheel-dir", folder, source, cwd=folder)
+    run(*pip, "--wheel-dir", folder, source, cwd=folder, env=env)
 
 
 @pytest.fixture(scope="module")

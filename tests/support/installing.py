@@ -14,7 +14,7 @@ from support import ROOT
 _LEFT_BEHIND = shutil.ignore_patterns(
     "__pycache__", "*.so", "_built_with.py", "*.egg-info", "build", ".*_cache"
 )
-_TOP_LEVEL = ["pyproject.toml", "setup.py", "MANIFEST.in", "README.md"]
+_TOP_LEVEL = ["pyproject.toml", "setup.py", "build_rules.py", "MANIFEST.in", "README.md"]
 _FOLDERS = ["codegen", "csrc", "torchnpu_sim", "yaml"]
 
 

@@ -96,6 +96,7 @@ def _check_only_new_operators(functions: model.Functions) -> None:
                     entry.line,
                     f"'{entry.name}' is under '{entry.section}', but an extension cannot override "
                     "ATen's operators. Add it to yaml/op_plugin_functions.yaml in a checkout of "
-                    "torchnpu_sim (see docs/guide/adding_operators.md), or define a 'custom' operator",
+                    "torchnpu_sim (see docs/guide/adding_operators.md), or define a 'custom' "
+                    "operator",
                 )
     report.raise_if_any()

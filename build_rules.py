@@ -1,0 +1,146 @@
+"""Compiles csrc/ with ninja. docs/internals/development.md says why it is done this way."""
+
+import io
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections import defaultdict
+from pathlib import Path
+
+import ninja
+import torch
+from torch.utils import cpp_extension
+
+from codegen.output import write_if_changed
+
+SOURCES = Path("csrc")
+GENERATED = Path("build/generated")
+OBJECTS = Path("build/temp")
+
+_PRECOMPILED = OBJECTS / "precompiled.h"
+_LIBRARY = OBJECTS / "libtorchnpu_sim.so"
+_MOST_COMPILED_ALONE = 2  # in one folder; more than that are quicker together
+_WITHOUT_TORCH = "driver"
+
+
+def build(generated: list[Path]) -> Path:
+    """Compiles what has changed, and returns the library. Raises CalledProcessError."""
+    write_if_changed(_PRECOMPILED, _including([SOURCES / "precompiled.h"]))
+    write_if_changed(OBJECTS / "build.ninja", _rules([*sorted(SOURCES.rglob("*.cpp")), *generated]))
+    write_if_changed("build/compile_flags.txt", "\n".join(_compile_flags()))  # for clang's tools
+    # pip's ninja is on the PATH only while its environment is activated.
+    program = shutil.which("ninja") or os.path.join(ninja.BIN_DIR, "ninja")
+    jobs = os.environ.get("MAX_JOBS") or str(len(os.sched_getaffinity(0)))
+    defaults = {"NINJA_STATUS": "[%f/%t, %e s] ", "CCACHE_SLOPPINESS": "pch_defines,time_macros"}
+    command = [program, "-f", str(OBJECTS / "build.ninja"), "-j", jobs]
+    subprocess.run(command, env=defaults | dict(os.environ), check=True)
+    return _LIBRARY
+
+
+def _compile_flags() -> list[str]:
+    own_headers = (Path(), SOURCES, SOURCES / "include", GENERATED)
+    torch_headers = cpp_extension.include_paths()
+    other_headers = (*torch_headers, f"{torch_headers[0]}/kineto", sysconfig.get_path("include"))
+    return [
+        *("-std=c++20", "-O2", "-fPIC", "-fwrapv", "-DNDEBUG", "-DUSE_KINETO"),
+        "-DAT_PER_OPERATOR_HEADERS",  # or torch's own headers include those of every operator
+        # ninja compares commands and time stamps, but is not told of system headers.
+        f"-DTORCHNPU_SIM_BUILT_WITH={torch.__version__}",
+        "-fopenmp",  # at::parallel_for is serial without it
+        "-fvisibility=hidden",
+        "-fvisibility-inlines-hidden",  # these two make a small operator's many calls direct
+        "-fno-plt",
+        *("-Wall", "-Wextra"),
+        *(["-Werror"] if os.environ.get("TORCHNPU_SIM_WERROR") == "1" else []),
+        *(f"-I{folder.absolute()}" for folder in own_headers),
+        *(f"-isystem{folder}" for folder in other_headers),  # their warnings are not ours
+        *_flags_in("CPPFLAGS", "CFLAGS", "CXXFLAGS"),
+    ]
+
+
+def _link_flags() -> list[str]:
+    return [
+        "-fopenmp",
+        # Out-of-tree operators link against this name, and find the library already loaded.
+        f"-Wl,-soname,{_LIBRARY.name}",
+        *(f"-L{folder}" for folder in cpp_extension.library_paths()),
+        *("-lc10", "-ltorch", "-ltorch_cpu", "-ltorch_python"),
+        *_flags_in("LDFLAGS"),
+    ]
+
+
+def _flags_in(*variables: str) -> list[str]:
+    return [flag for name in variables for flag in shlex.split(os.environ.get(name, ""))]
+
+
+def _rules(sources: list[Path]) -> str:
+    compiler = ninja.escape(cpp_extension.get_cxx_compiler())
+    compile_flags, link_flags = (
+        ninja.escape(shlex.join(f())) for f in (_compile_flags, _link_flags)
+    )
+    text = io.StringIO()
+    writer = ninja.Writer(text, width=sys.maxsize)  # type: ignore[arg-type]
+    writer.variable("builddir", str(OBJECTS))
+    writer.rule(
+        "compile",
+        f"{compiler} -MMD -MF $out.d {compile_flags} $flags -c $in -o $out",
+        description="Compiling $subject",
+        depfile="$out.d",
+        deps="gcc",
+    )
+    writer.rule("link", f"{compiler} -shared $in {link_flags} -o $out", "Linking")
+
+    header = f"{_PRECOMPILED}.gch"
+    variables = {"flags": "-x c++-header", "subject": "torch's headers"}
+    writer.build([header], "compile", [str(_PRECOMPILED)], variables=variables)
+    objects = []
+    for folder, members in _by_folder(sources).items():
+        uses_torch = folder.name != _WITHOUT_TORCH
+        flags = f"-include {_PRECOMPILED} -fpch-preprocess" if uses_torch else ""
+        for subject, source in _units(folder, members).items():
+            objects.append(str(_object_of(subject)))
+            writer.build(
+                objects[-1:],
+                "compile",
+                [str(source)],
+                implicit=[header] if uses_torch else [],
+                variables={"flags": flags, "subject": ninja.escape(str(subject))},
+            )
+    writer.build([str(_LIBRARY)], "link", objects)
+    return text.getvalue()
+
+
+def _by_folder(sources: list[Path]) -> dict[Path, list[Path]]:
+    folders = defaultdict(list)
+    for source in sources:
+        folders[source.parent].append(source)
+    return folders
+
+
+def _units(folder: Path, sources: list[Path]) -> dict[Path, Path]:
+    """The files to compile, by what each stands for: the edited sources, and the rest as one."""
+    together = _object_of(folder)
+    alone = [
+        source
+        for source in sources
+        if _object_of(source).exists()
+        or (together.exists() and source.stat().st_mtime > together.stat().st_mtime)
+    ]
+    if len(alone) > _MOST_COMPILED_ALONE:
+        for source in alone:
+            _object_of(source).unlink(missing_ok=True)
+        alone = []
+    rest = together.with_suffix(".cpp")
+    write_if_changed(rest, _including([source for source in sources if source not in alone]))
+    return {folder: rest} | {source: source for source in alone}
+
+
+def _object_of(subject: Path) -> Path:
+    return OBJECTS / f"{subject}.o"
+
+
+def _including(files: list[Path]) -> str:
+    return "".join(f'#include "{file}"\n' for file in files)
