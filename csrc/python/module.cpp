@@ -4,8 +4,8 @@
 
 #include <exception>
 
-#include "aten/aliased_operators.h"
 #include "aten/autocast.h"
+#include "aten/routes.h"
 #include "device/generator.h"
 #include "driver/driver.h"
 #include "python/bindings.h"

@@ -1,4 +1,4 @@
-#include "launch/alias_launcher.h"
+#include "launch/aliased_kernel.h"
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/TracerMode.h>

@@ -1,4 +1,4 @@
-#include "aten/aliased_operators.h"
+#include "aten/routes.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/DeviceGuard.h>
@@ -8,7 +8,7 @@
 #include <array>
 #include <string_view>
 
-#include "launch/alias_launcher.h"
+#include "launch/aliased_kernel.h"
 #include "launch/operator_plan.h"
 
 namespace torchnpu_sim {
