@@ -1,46 +1,21 @@
-"""Compiles the chip facts in yaml/ into the C++ tables of csrc/rules/operator_facts.h."""
+"""Writes the facts as the C++ tables of csrc/driver/chip.h and csrc/rules/operator_facts.h."""
 
+import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-import yaml
-
+from .facts import SCALAR_TYPES, Facts, load_facts
 from .output import cpp_string, write_if_changed
-
-YAML_DIR = Path(__file__).parent.parent / "yaml"
-STATUSES = ("kernel", "delegate", "fallback", "unsupported")
-
-_SCALAR_TYPES = {
-    "bool": "Bool",
-    "uint8": "Byte",
-    "uint16": "UInt16",
-    "uint32": "UInt32",
-    "uint64": "UInt64",
-    "int8": "Char",
-    "int16": "Short",
-    "int32": "Int",
-    "int64": "Long",
-    "float8_e4m3fn": "Float8_e4m3fn",
-    "float8_e5m2": "Float8_e5m2",
-    "float16": "Half",
-    "bfloat16": "BFloat16",
-    "float32": "Float",
-    "float64": "Double",
-    "complex32": "ComplexHalf",
-    "complex64": "ComplexFloat",
-    "complex128": "ComplexDouble",
-}
 
 _FILE = """\
 // Generated from yaml/ by codegen/chip_tables.py. Do not edit.
 
-#include "rules/operator_facts.h"
 #include "driver/chip.h"
+#include "rules/operator_facts.h"
 
 namespace torchnpu_sim::driver {{
 
-{runtime}
+{hardware}
 const Chip& default_chip() {{
   return all_chips()[{default}];
 }}
@@ -51,40 +26,31 @@ namespace torchnpu_sim::facts {{
 
 static_assert({family_count} <= kMostFamilies);
 
-{facts}
+{operators}
 }} // namespace torchnpu_sim::facts
 """
 
 
-def read_facts(name: str) -> dict[str, Any]:
-    """One of the project's own tables, such as "chips"."""
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    facts: dict[str, Any] = yaml.load((YAML_DIR / f"{name}.yaml").read_bytes(), loader)
-    return facts
-
-
 def generate_chip_tables(out_dir: Path) -> Path:
     """Writes ChipTables.cpp, if it changed, and returns its path."""
-    chips = read_facts("chips")
-    aten = read_facts("aten_support")
-    support = read_facts("operator_support")
-    families = chips["families"]
-    runtime_tables = [
-        _table("Family", "all_families", _family_rows(families)),
-        _table("Chip", "all_chips", _chip_rows(chips["chips"], list(families))),
+    facts = load_facts()
+    hardware = [
+        _table("Family", "all_families", _family_rows(facts)),
+        _table("Chip", "all_chips", _chip_rows(facts)),
     ]
-    fact_tables = [
-        _table("Overload", "overloads", _overload_rows(aten, support)),
-        _table("DtypeRow", "dtype_rows", _dtype_rows(aten, families)),
-        _table("SupportRow", "support_rows", _support_rows(support["families"], list(families))),
-        _table("AutocastRow", "autocast_rows", _autocast_rows(read_facts("autocast"))),
+    operators = [
+        _table("Overload", "overloads", _overload_rows(facts)),
+        _table("DtypeRow", "dtype_rows", _dtype_rows(facts)),
+        _table("SupportRow", "support_rows", _support_rows(facts)),
+        _table("AutocastRow", "autocast_rows", _autocast_rows(facts)),
+        _table("TraitRow", "trait_rows", _trait_rows(facts)),
     ]
     path = out_dir / "ChipTables.cpp"
     text = _FILE.format(
-        runtime="\n".join(runtime_tables),
-        facts="\n".join(fact_tables),
-        default=list(chips["chips"]).index(chips["default"]),
-        family_count=len(families),
+        hardware="\n".join(hardware),
+        operators="\n".join(operators),
+        default=list(facts.chips).index(facts.default_chip),
+        family_count=len(facts.families),
     )
     write_if_changed(path, text)
     return path
@@ -100,75 +66,83 @@ def _table(row_type: str, function: str, rows: list[str]) -> str:
 
 
 def _row(name: str, *fields: object) -> str:
-    texts = (str(field).lower() if isinstance(field, bool) else str(field) for field in fields)
-    return "{" + ", ".join([cpp_string(name), *texts]) + "}"
+    return "{" + ", ".join([cpp_string(name), *map(str, fields)]) + "}"
 
 
-def _camel_case(name: str) -> str:
-    return "".join(word.capitalize() for word in name.split("_"))
+def _member(enum: str, name: str) -> str:
+    return f"{enum}::" + "".join(word.capitalize() for word in name.split("_"))
 
 
-def _family_rows(families: dict[str, Any]) -> list[str]:
+def _family_rows(facts: Facts) -> list[str]:
+    """With designators, so that the compiler compares the record's fields with the struct's."""
+    rows = []
+    for index, family in enumerate(facts.families.values()):
+        fields = dataclasses.asdict(family) | {"index": index}
+        del fields["dtype_table"]  # the dtype rows have a column for each family
+        texts = (
+            f".{key} = {cpp_string(value) if isinstance(value, str) else str(value).lower()}"
+            for key, value in fields.items()
+        )
+        rows.append("{" + ", ".join(texts) + "}")
+    return rows
+
+
+def _chip_rows(facts: Facts) -> list[str]:
     return [
         _row(
-            name,
-            cpp_string(family["product"]),
-            index,
-            family.get("limited", True),
-            *(family[key] for key in ("bfloat16", "jit_compile", "wide_reductions", "padding")),
+            chip.name,
+            f"&all_families()[{list(facts.families).index(chip.family)}]",
+            *(chip.soc_version, chip.cube_cores, chip.vector_cores),
+            *(chip.l2_mib << 20, chip.memory_mib << 20),
         )
-        for index, (name, family) in enumerate(families.items())
+        for chip in facts.chips.values()
     ]
 
 
-def _chip_rows(chips: dict[str, Any], families: list[str]) -> list[str]:
-    return [
-        _row(
-            name,
-            f"&all_families()[{families.index(chip['family'])}]",
-            *(chip[key] for key in ("soc_version", "cube_cores", "vector_cores")),
-            chip["l2_mib"] << 20,
-            chip["memory_mib"] << 20,
-        )
-        for name, chip in chips.items()
-    ]
-
-
-def _overload_rows(aten: dict[str, Any], support: dict[str, Any]) -> list[str]:
+def _overload_rows(facts: Facts) -> list[str]:
     statuses = {
-        op if overload == "default" else f"{op}.{overload}": (
-            "exempt" if op in support["exempt"] else status
-        )
-        for op, facts in aten.items()
-        for status in STATUSES
-        for overload in facts.get(status, ())
+        f"{name}.{overload}".removesuffix(".default"): "exempt" if name in facts.exempt else status
+        for name, operator in facts.aten.items()
+        for overload, status in operator.statuses.items()
     }
-    statuses |= dict.fromkeys(support["whole_composites"], "composite")
-    return [_row(name, f"Status::{_camel_case(statuses[name])}") for name in sorted(statuses)]
+    statuses |= dict.fromkeys(facts.whole_composites, "composite")
+    return [_row(name, _member("Status", statuses[name])) for name in sorted(statuses)]
 
 
 def _dtype_set(names: Iterable[str] | None) -> str:
     if names is None:
         return "kAnyDtype"
-    return " | ".join(f"bit(c10::k{_SCALAR_TYPES[name]})" for name in names)
+    return " | ".join(f"bit(c10::k{SCALAR_TYPES[name]})" for name in names)
 
 
-def _dtype_rows(aten: dict[str, Any], families: dict[str, Any]) -> list[str]:
-    rows = []
-    for op, facts in sorted(aten.items()):
-        if "dtypes" in facts:
-            sets = (_dtype_set(facts["dtypes"].get(f["dtype_table"])) for f in families.values())
-            rows.append(_row(op, cpp_string(facts["aclnn"][0]), "{" + ", ".join(sets) + "}"))
-    return rows
-
-
-def _support_rows(supported: dict[str, list[str]], families: list[str]) -> list[str]:
+def _dtype_rows(facts: Facts) -> list[str]:
+    columns = [family.dtype_table or "" for family in facts.families.values()]
     return [
-        _row(name, sum(1 << families.index(str(family)) for family in listed))
-        for name, listed in sorted(supported.items())
+        _row(
+            name,
+            cpp_string(operator.aclnn[0]),
+            "{" + ", ".join(_dtype_set(operator.dtypes.get(column)) for column in columns) + "}",
+        )
+        for name, operator in sorted(facts.aten.items())
+        if operator.dtypes
     ]
 
 
-def _autocast_rows(policies: dict[str, list[str]]) -> list[str]:
-    rows = sorted((op, policy) for policy, ops in policies.items() for op in ops)
-    return [_row(op, f"AutocastPolicy::{_camel_case(policy)}") for op, policy in rows]
+def _support_rows(facts: Facts) -> list[str]:
+    return [
+        _row(name, sum(1 << list(facts.families).index(family) for family in families))
+        for name, families in sorted(facts.supporting_families.items())
+    ]
+
+
+def _autocast_rows(facts: Facts) -> list[str]:
+    return [_row(op, _member("AutocastPolicy", key)) for op, key in sorted(facts.autocast.items())]
+
+
+def _trait_rows(facts: Facts) -> list[str]:
+    rows = []
+    for each in sorted(facts.traits, key=lambda each: each.operator.partition(".")):
+        name, _, overload = each.operator.partition(".")
+        trait = _member("Trait", each.trait)
+        rows.append(_row(name, cpp_string(overload), trait, cpp_string(each.argument)))
+    return rows

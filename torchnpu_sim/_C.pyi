@@ -15,6 +15,7 @@ class Family:
     limited: bool
     bfloat16: bool
     jit_compile: bool
+    saturates: bool
     wide_reductions: bool
 
 class Chip:
@@ -54,7 +55,29 @@ def record_memory_history(max_events: int, stacks: bool) -> None: ...
 def memory_segments(device: int) -> list[dict[str, Any]]: ...
 def memory_history(device: int) -> list[dict[str, Any]]: ...
 
+# csrc/python/parity.cpp
+def accumulate_as_device(name: str, overload: str, *args: Any, **kwargs: Any) -> Any: ...
+def call_exposing_uninitialised(
+    function: Callable[_P, _R], *args: _P.args, **kwargs: _P.kwargs
+) -> _R: ...
+
 # csrc/python/rules.cpp
+
+MAX_KERNEL_RANK: int
+
+class Route:
+    name: str
+
+class Treatment:
+    name: str
+
+class Explanation:
+    route: Route
+    treatment: Treatment
+    is_supported: bool
+    dtype_row: str | None
+
+def explain(name: str, overload: str, family: Family) -> Explanation: ...
 def jit_compile() -> bool: ...
 def set_jit_compile(enabled: bool) -> None: ...
 def check_supported(name: str) -> None: ...

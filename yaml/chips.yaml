@@ -6,19 +6,23 @@
 
 default: Ascend910B2
 
-# product:          the name in CANN's documents
-# dtype_table:      the column of `dtypes` in aten_support.yaml that applies, if any
-# jit_compile:      on by default; JIT compilation bypasses the kernels that the dtype table describes
-# wide_reductions:  hccl can reduce float64 and uint64
-# padding:          bytes that the allocator adds to each request
+# product:             the name in CANN's documents
+# dtype_table:         the column of `dtypes` in aten_support.yaml that applies, if any
+# padding:             bytes that the allocator adds to each request
+# limited:             the chip's rules apply; true unless stated, as is bfloat16
+# jit_compile:         on by default; JIT compilation bypasses the kernels that the dtype table describes
+# saturates:           overflow gives the largest finite value, and not inf
+# wide_reductions:     hccl can reduce float64 and uint64
+# fused_limits:        the fused operators' documents give their limits on shapes for this family
+# extra_rotary_modes:  npu_rotary_mul has modes besides half and interleave
 families:
-  910A: {product: Atlas training series, dtype_table: 910A, bfloat16: false, jit_compile: true, wide_reductions: false, padding: 32}
-  310P: {product: Atlas inference series, dtype_table: 310P, bfloat16: false, jit_compile: true, wide_reductions: false, padding: 32}
-  310B: {product: Atlas 200I/500 A2, dtype_table: null, bfloat16: true, jit_compile: false, wide_reductions: false, padding: 32}
-  A2: {product: Atlas A2, dtype_table: A2, bfloat16: true, jit_compile: false, wide_reductions: false, padding: 32}
-  A3: {product: Atlas A3, dtype_table: A2, bfloat16: true, jit_compile: false, wide_reductions: false, padding: 32}
-  "950": {product: Ascend 950PR/950DT, dtype_table: "950", bfloat16: true, jit_compile: false, wide_reductions: true, padding: 0}
-  ideal: {product: no operator limits, dtype_table: null, bfloat16: true, jit_compile: false, wide_reductions: true, padding: 32, limited: false}
+  910A: {product: Atlas training series, dtype_table: 910A, padding: 32, bfloat16: false, jit_compile: true, saturates: true}
+  310P: {product: Atlas inference series, dtype_table: 310P, padding: 32, bfloat16: false, jit_compile: true, saturates: true}
+  310B: {product: Atlas 200I/500 A2, dtype_table: null, padding: 32, saturates: true}
+  A2: {product: Atlas A2, dtype_table: A2, padding: 32, fused_limits: true}
+  A3: {product: Atlas A3, dtype_table: A2, padding: 32, fused_limits: true}
+  "950": {product: Ascend 950PR/950DT, dtype_table: "950", padding: 0, wide_reductions: true, extra_rotary_modes: true}
+  ideal: {product: no operator limits, dtype_table: null, padding: 32, limited: false, wide_reductions: true}
 
 chips:
   Ascend910A: {family: 910A, soc_version: 102, cube_cores: 32, vector_cores: 0, l2_mib: 32, memory_mib: 32768}  # inferred

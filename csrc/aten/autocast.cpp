@@ -1,10 +1,12 @@
 #include "aten/autocast.h"
 
 #include <ATen/autocast_mode.h>
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
 #include "device/device.h"
-#include "launch/operator_plan.h"
+#include "launch/tensor_arguments.h"
+#include "rules/operator_facts.h"
 
 namespace torchnpu_sim {
 namespace {

@@ -8,7 +8,9 @@
 #include "device/device.h"
 #include "device/pending_copies.h"
 #include "device/synchronize.h"
+#include "launch/borrowed_arguments.h"
 #include "launch/kernel_run.h"
+#include "launch/pipeline.h"
 #include "rules/chip_rules.h"
 
 namespace torchnpu_sim {
@@ -16,37 +18,20 @@ namespace {
 
 using trace::Activity;
 
-constexpr const char* kCopy = "aten::copy_";
-
 driver::Stream current_stream(const at::Tensor& tensor) {
   return driver::selection.stream(index_of(tensor.device()));
 }
 
 void host_copy(at::Tensor to, const at::Tensor& from) {
+  check_host_can_write(to);
   at::native::copy_(to, from);
 }
 
-/// A transfer of plain bytes needs no kernel; a cast does.
-void check_rules(const at::Tensor& to, const at::Tensor& from) {
-  if ((to.is_privateuseone() && from.is_privateuseone()) || to.dtype() != from.dtype()) {
-    Operands operands;
-    for (const at::Tensor* tensor : {&to, &from}) {
-      if (tensor->is_privateuseone()) {
-        operands.add(*tensor);
-      }
-    }
-    check_kernel_limits(kCopy, operands);
-  }
-}
-
-void copy_to_device(const at::Tensor& to, const at::Tensor& from, bool non_blocking) {
+void copy_to_device(const at::Tensor& to, const at::Tensor& from) {
   KernelRun run("aten::copy_ (Memcpy HtoD)", index_of(to.device()), Activity::Copy);
   const at::Tensor target = run.alias(to, Use::Write);
   run.note_if_pinned(from, Use::Read);
   host_copy(target, run.sanitizing() ? as_seen_after(from, clock_of(run.stream())) : from);
-  if (!non_blocking) {
-    wait_for_stream(run.stream());
-  }
 }
 
 void copy_to_host(const at::Tensor& to, const at::Tensor& from, bool non_blocking) {
@@ -55,7 +40,6 @@ void copy_to_host(const at::Tensor& to, const at::Tensor& from, bool non_blockin
   run.note_if_pinned(to, Use::Write);
   if (!non_blocking) {
     wait_for_stream(run.stream()); // first, so that no earlier copy lands on top of this one
-    report_synchronization(kCopy, "a blocking copy to the host");
   }
   host_copy(to, source);
   if (non_blocking && run.sanitizing() && to.numel() > 0) {
@@ -82,6 +66,24 @@ void copy_on_devices(const at::Tensor& to, const at::Tensor& from) {
   }
 }
 
+class CopyKernel final : public Kernel {
+ public:
+  CopyKernel() : Kernel(Route::Handwritten, TensorKind::Dense, DeviceCheck::NoCheck) {}
+
+  Stack compute(const Call& call) const override {
+    const at::Tensor& to = call.arguments[0].toTensor();
+    const at::Tensor& from = call.arguments[1].toTensor();
+    if (from.is_cpu()) {
+      copy_to_device(to, from);
+    } else if (to.is_cpu()) {
+      copy_to_host(to, from, /*non_blocking=*/call.arguments[2].toBool());
+    } else {
+      copy_on_devices(to, from);
+    }
+    return {to};
+  }
+};
+
 at::Tensor& copy_(at::Tensor& self, const at::Tensor& source, bool non_blocking) {
   if (self.is_same(source)) {
     return self;
@@ -93,14 +95,11 @@ at::Tensor& copy_(at::Tensor& self, const at::Tensor& source, bool non_blocking)
         tensor->device(),
         " directly; go through the CPU.");
   }
-  check_rules(self, source);
-  if (source.is_cpu()) {
-    copy_to_device(self, source, non_blocking);
-  } else if (self.is_cpu()) {
-    copy_to_host(self, source, non_blocking);
-  } else {
-    copy_on_devices(self, source);
-  }
+  static const c10::OperatorHandle op =
+      c10::Dispatcher::singleton().findSchemaOrThrow("aten::copy_", "");
+  static const auto* const kernel = new CopyKernel;
+  const BorrowedArguments<3> arguments(self, source, at::Scalar(non_blocking));
+  kernel->run(op, c10::DispatchKeySet(c10::DispatchKey::PrivateUse1), arguments.get());
   return self;
 }
 

@@ -23,14 +23,14 @@ at::Tensor make_empty(
   TORCH_CHECK(!pin_memory.value_or(false), "Only dense CPU tensors can be pinned");
   const c10::DeviceGuard guard(npu(index_of(device.value_or(c10::Device(kNPU)))));
   at::Tensor tensor = make();
-  if (driver::Driver::race_detector() != nullptr && tensor.storage().nbytes() > 0 &&
+  if (poisons_new_memory() && tensor.storage().nbytes() > 0 &&
       poison_byte(tensor.scalar_type()) != kNanByte) { // which the allocator has written
     const driver::BlockRef block = block_of(tensor.storage().data_ptr());
     poison(block->translate(block->address, block->requested), tensor.scalar_type());
   }
   const at::Context& context = at::globalContext();
   if (context.deterministicAlgorithms() && context.deterministicFillUninitializedMemory()) {
-    const TrustParts not_the_users_fill;
+    const SkipRules not_the_users_fill;
     at::native::fill_empty_deterministic_(tensor);
   }
   return tensor;
@@ -73,7 +73,7 @@ at::Tensor empty_like(
   if (device.value_or(self.device()).type() == kNPU) {
     check_memory_format("aten::empty_like", format);
   }
-  const TrustParts torch_may_choose_channels_last;
+  const SkipRules torch_may_choose_channels_last;
   return at::native::empty_like(self, dtype, layout, device, pin_memory, format);
 }
 

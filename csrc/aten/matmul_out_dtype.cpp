@@ -8,6 +8,8 @@
 #include <torchnpu_sim/registration.h>
 
 #include "aten/out_argument.h"
+#include "launch/half/float32_call.h"
+#include "launch/half/product.h"
 
 namespace torchnpu_sim {
 namespace {
@@ -59,13 +61,18 @@ struct Product {
   Tensor& write_to(Tensor& out) const {
     prepare_out(name, out, checked_shape(), dtype);
     Launch launch(name, left.device());
-    const auto widened = [&](const Tensor& tensor) { return launch.input(tensor).to(dtype); };
     Tensor result = launch.output(out);
-    const Tensor start = addend.defined() ? widened(addend) : result; // unread if beta is 0
-    if (rank == 2) {
-      at::addmm_out(result, start, widened(left), widened(right), beta, alpha);
+    const Tensor start = addend.defined() ? launch.input(addend) : result; // unread if beta is 0
+    const MatrixProduct product{launch.input(left), launch.input(right), start, beta, alpha};
+    if (is_16_bit_float(left.scalar_type()) && left.numel() > 0 && right.numel() > 0 &&
+        chip_family().limited) {
+      product.accumulate_into(result);
+    } else if (rank == 2) {
+      at::addmm_out(
+          result, start.to(dtype), product.left.to(dtype), product.right.to(dtype), beta, alpha);
     } else {
-      at::baddbmm_out(result, start, widened(left), widened(right), beta, alpha);
+      at::baddbmm_out(
+          result, start.to(dtype), product.left.to(dtype), product.right.to(dtype), beta, alpha);
     }
     return out;
   }

@@ -25,10 +25,7 @@ namespace {
 std::tuple<at::Tensor, at::Tensor> native_dropout(
     const at::Tensor& input, double p, std::optional<bool> train) {
   TORCH_CHECK(0 <= p && p <= 1, "dropout probability has to be between 0 and 1, but got ", p);
-  Operands operands;
-  operands.add(input);
-  check_kernel_limits("aten::native_dropout", operands);
-  const TrustParts trust;
+  const SkipRules judged_already;
   const at::TensorOptions mask_options = input.options().dtype(at::kBool);
   if (!train.value_or(true)) {
     return {input.clone(), at::ones_like(input, mask_options)};
@@ -43,7 +40,7 @@ at::Tensor masked_scale(const at::Tensor& input, const at::Tensor& mask, double 
       input.is_floating_point() && mask.scalar_type() == at::kByte,
       c10::str("aten::_masked_scale: expected floating point and a uint8 mask, but got "),
       c10::str(input.scalar_type(), " and ", mask.scalar_type()));
-  const TrustParts trust;
+  const SkipRules judged_already;
   return input.mul(mask).mul_(scale);
 }
 
@@ -57,7 +54,7 @@ at::Tensor depthwise(
     at::IntArrayRef dilation) {
   TORCH_CHECK(
       input.dim() == 4, "aten::_conv_depthwise2d: expected (N, C, H, W), but got ", input.sizes());
-  const TrustParts trust;
+  const SkipRules judged_already;
   return at::convolution(
       input, weight, bias, stride, padding, dilation, /*transposed=*/false, {0, 0}, input.size(1));
 }
@@ -103,7 +100,7 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> convolution_backward(
 
 // `convolution` runs whole on aliases, so only direct calls reach the overrideable pair.
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
-  m.impl("native_dropout", TORCH_FN(native_dropout));
+  m.impl("native_dropout", launched(TORCH_FN(native_dropout)));
   m.impl("_masked_scale", launched(TORCH_FN(masked_scale)));
   m.impl("_conv_depthwise2d", launched(TORCH_FN(depthwise)));
   m.impl("_conv_depthwise2d.out", launched(TORCH_FN(depthwise_out)));

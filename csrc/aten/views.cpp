@@ -56,7 +56,7 @@ const at::Tensor& resize_(
   const at::Tensor& resized = at::native::resize_(self, size, format);
   const at::Context& context = at::globalContext();
   if (context.deterministicAlgorithms() && context.deterministicFillUninitializedMemory()) {
-    const TrustParts not_the_users_fill;
+    const SkipRules not_the_users_fill;
     at::native::fill_resize_deterministic_(resized, old_nbytes);
   }
   return resized;

@@ -8,6 +8,7 @@
 #include "device/device.h"
 #include "device/poison.h"
 #include "device/synchronize.h"
+#include "driver/host_memory.h"
 
 namespace torchnpu_sim {
 namespace {
@@ -148,12 +149,27 @@ c10::DataPtr allocate(int device, std::size_t nbytes, driver::HostBytes&& bytes)
   } catch (const driver::OutOfMemory& error) {
     C10_THROW_ERROR(OutOfMemoryError, error.what());
   }
-  if (uninitialised && Driver::race_detector() != nullptr) {
+  if (uninitialised && poisons_new_memory()) {
     poison(block->translate(block->address, nbytes), c10::kFloat);
   }
+  return pointer_to(std::move(block));
+}
+
+c10::DataPtr pointer_to(BlockRef block) {
+  const int device = block->segment->stream.device;
   tell_profiler(*block, +1);
   void* address = reinterpret_cast<void*>(block->address);
   return {address, block.release(), &release_block, npu(device)};
+}
+
+void check_host_room(std::size_t nbytes, std::span<const std::byte> target) {
+  try {
+    if (nbytes >= kSmallestCheckedWrite) {
+      driver::check_host_room(nbytes, target);
+    }
+  } catch (const driver::HostExhausted& error) {
+    C10_THROW_ERROR(OutOfMemoryError, error.what());
+  }
 }
 
 void refuse_allocation(int device, std::size_t nbytes) {

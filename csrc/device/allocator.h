@@ -16,6 +16,15 @@ c10::Allocator* device_allocator();
 /// Throws c10::OutOfMemoryError.
 c10::DataPtr allocate(int device, std::size_t nbytes, driver::HostBytes&& bytes = {});
 
+/// A further owner's pointer to the start of a block.
+c10::DataPtr pointer_to(driver::BlockRef block);
+
+inline constexpr std::size_t kSmallestCheckedWrite = std::size_t{64} << 10;
+
+/// Throws c10::OutOfMemoryError if the host cannot take a write of `nbytes`: to new memory, or
+/// within `target`. Small writes are not checked.
+void check_host_room(std::size_t nbytes, std::span<const std::byte> target = {});
+
 /// Throws c10::OutOfMemoryError, as `allocate` would for a request that does not fit.
 [[noreturn]] void refuse_allocation(int device, std::size_t nbytes);
 

@@ -7,6 +7,9 @@
 #include <cstring>
 #include <span>
 
+#include "device/allocator.h"
+#include "driver/driver.h"
+
 namespace torchnpu_sim {
 
 /// The byte that makes NaN of most floating-point dtypes.
@@ -20,11 +23,33 @@ inline int poison_byte(c10::ScalarType dtype) {
   return dtype == c10::kFloat8_e4m3fnuz || dtype == c10::kFloat8_e5m2fnuz ? 0x80 : kNanByte;
 }
 
-/// Fills bytes that hold no value yet. It stops after 1 GiB, so that a huge untouched tensor stays
-/// affordable.
+/// So that a huge untouched tensor stays affordable.
+inline constexpr std::size_t kMostPoisoned = std::size_t{1} << 30;
+
+/// Fills bytes that hold no value yet.
 inline void poison(std::span<std::byte> bytes, c10::ScalarType dtype) {
-  constexpr std::size_t kMostBytes = std::size_t{1} << 30;
-  std::memset(bytes.data(), poison_byte(dtype), std::min(bytes.size(), kMostBytes));
+  bytes = bytes.first(std::min(bytes.size(), kMostPoisoned));
+  check_host_room(bytes.size(), bytes);
+  std::memset(bytes.data(), poison_byte(dtype), bytes.size());
+}
+
+/// While one lives, the thread's new device memory is poisoned even without the sanitizer, and its
+/// new CPU memory is zero. A result that depends on either then differs between the two.
+class ExposeUninitialised {
+ public:
+  ExposeUninitialised() { ++depth_; }
+  ExposeUninitialised(const ExposeUninitialised&) = delete;
+  ExposeUninitialised& operator=(const ExposeUninitialised&) = delete;
+  ~ExposeUninitialised() { --depth_; }
+
+  static bool active() { return depth_ > 0; }
+
+ private:
+  static inline thread_local constinit int depth_ = 0;
+};
+
+inline bool poisons_new_memory() {
+  return driver::Driver::race_detector() != nullptr || ExposeUninitialised::active();
 }
 
 } // namespace torchnpu_sim

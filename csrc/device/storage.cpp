@@ -1,30 +1,37 @@
 #include "device/storage.h"
 
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/copy_ops.h>
+
 #include <algorithm>
 
 #include "device/allocator.h"
 #include "device/device.h"
-#include "device/synchronize.h"
 
 namespace torchnpu_sim {
+namespace {
+
+constexpr c10::DispatchKeySet kNpuKernels(c10::DispatchKey::PrivateUse1);
+
+at::Tensor first_bytes(c10::Storage storage, std::size_t nbytes) {
+  auto bytes = at::detail::make_tensor<c10::TensorImpl>(
+      std::move(storage), kNpuKernels, caffe2::TypeMeta::Make<std::uint8_t>());
+  bytes.unsafeGetTensorImpl()->set_sizes_contiguous({static_cast<std::int64_t>(nbytes)});
+  return bytes;
+}
+
+} // namespace
 
 void resize_storage(const c10::Storage& storage, std::size_t nbytes) {
   TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
-  const int device = index_of(storage.device());
-  c10::DataPtr data = allocate(device, nbytes);
-  const std::size_t kept = std::min(nbytes, storage.nbytes());
-  if (auto* detector = driver::Driver::race_detector(); detector != nullptr && kept > 0) {
-    const driver::Stamp stamp = detector->launch(driver::selection.stream(device));
-    const auto note = [&](const c10::DataPtr& pointer, bool writes) {
-      const driver::Region region(reinterpret_cast<driver::Address>(pointer.get()), kept);
-      refuse_race(detector->access(
-          *block_of(pointer), {region, writes, stamp, "resize_", &driver::current_call_site()}));
-    };
-    note(storage.data_ptr(), /*writes=*/false);
-    note(data, /*writes=*/true);
+  const c10::Storage fresh(
+      {}, nbytes, allocate(index_of(storage.device()), nbytes), device_allocator());
+  if (const std::size_t kept = std::min(nbytes, storage.nbytes()); kept > 0) {
+    at::Tensor target = first_bytes(fresh, kept);
+    at::_ops::copy_::redispatch(
+        kNpuKernels, target, first_bytes(storage, kept), /*non_blocking=*/false);
   }
-  device_allocator()->copy_data(data.get(), storage.data(), kept);
-  storage.set_data_ptr_noswap(std::move(data));
+  storage.set_data_ptr_noswap(fresh.set_data_ptr({nullptr, storage.device()}));
   storage.set_nbytes(nbytes);
 }
 

@@ -6,16 +6,19 @@
 
 namespace torchnpu_sim::driver {
 
-/// A product line. Chips of one family accept the same operators and dtypes.
+/// A product line, whose chips follow the same rules. yaml/chips.yaml explains the fields.
 struct Family {
   std::string_view name;
-  std::string_view product; // the name in CANN's documents
-  int index;                // position in yaml/chips.yaml; per-family tables use the same order
-  bool limited;             // false for the ideal chip, to which no rule applies
-  bool bfloat16;
-  bool jit_compile;     // the default of torch.npu.set_compile_mode
-  bool wide_reductions; // collectives can reduce float64 and uint64
-  std::size_t padding;  // bytes that the allocator adds to each request
+  std::string_view product;
+  std::size_t padding = 0;
+  bool limited = false;
+  bool bfloat16 = false;
+  bool jit_compile = false;
+  bool saturates = false;
+  bool wide_reductions = false;
+  bool fused_limits = false;
+  bool extra_rotary_modes = false;
+  int index = 0; // position in yaml/chips.yaml; per-family tables use the same order
 };
 
 struct Chip {

@@ -1,19 +1,13 @@
-// Runs an operator on npu tensors as torch's CPU kernel on their aliases.
+// Computes an operator as torch's CPU kernel, on the aliases of its npu tensors.
 #pragma once
 
-#include <torch/library.h>
-
-#include "rules/chip_rules.h"
+#include "launch/pipeline.h"
 
 namespace torchnpu_sim {
 
-/// A kernel for one operator. `route` names the kind of tensor that it is registered for.
-torch::CppFunction aliased_kernel(const c10::OperatorHandle& op, OperatorRules::Route route);
+torch::CppFunction aliased_kernel(const c10::OperatorHandle& op, TensorKind kind);
 
 /// The same for whichever operators have no kernel of their own, third-party ones among them.
-torch::CppFunction aliased_fallback(OperatorRules::Route route);
-
-/// The key of torch's kernels for that kind of tensor, from the key that the call arrived at.
-c10::DispatchKey cpu_key_of(c10::DispatchKeySet keys);
+torch::CppFunction aliased_fallback(TensorKind kind);
 
 } // namespace torchnpu_sim

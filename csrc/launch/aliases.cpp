@@ -35,11 +35,7 @@ DispatchKeySet keys_on(c10::Device device, const at::Tensor& like) {
 }
 
 void copy_geometry(const at::Tensor& from, const at::Tensor& to) {
-  if (from.sizes() != to.sizes() || from.strides() != to.strides() ||
-      from.storage_offset() != to.storage_offset()) {
-    to.unsafeGetTensorImpl()->set_sizes_and_strides(
-        from.sizes(), from.strides(), from.storage_offset());
-  }
+  set_geometry(to, from.sizes(), from.strides(), from.storage_offset());
 }
 
 at::Tensor dense_over(c10::Storage storage, const at::Tensor& like) {

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "driver/block.h"
 #include "launch/pointer_map.h"
 
 namespace torchnpu_sim {
@@ -54,6 +55,20 @@ class Aliases {
   PointerMap<SharedStorage> storages_;          // by host StorageImpl
   std::vector<at::Tensor> sparse_members_;      // kept alive, since write_back replaces them
 };
+
+/// Where a dense tensor's first element is.
+inline driver::Address address_of(const at::Tensor& tensor) {
+  return reinterpret_cast<driver::Address>(tensor.storage().data()) +
+         tensor.storage_offset() * tensor.itemsize();
+}
+
+/// Touches the tensor only if its geometry differs, since a detached one may not be changed.
+inline void set_geometry(
+    const at::Tensor& tensor, at::IntArrayRef sizes, at::IntArrayRef strides, std::int64_t offset) {
+  if (tensor.sizes() != sizes || tensor.strides() != strides || tensor.storage_offset() != offset) {
+    tensor.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides, offset);
+  }
+}
 
 /// The bytes from a dense tensor's first element to the end of its last. Throws if its storage,
 /// which `resize_(0)` may have emptied, does not hold them.

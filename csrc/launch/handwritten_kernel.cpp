@@ -1,61 +1,40 @@
-#include <torchnpu_sim/registration.h>
+#include "launch/handwritten_kernel.h"
 
 #include <c10/core/DeviceGuard.h>
-
-#include "launch/operator_plan.h"
 
 namespace torchnpu_sim {
 namespace {
 
-/// The written tensors whose versions nobody else will count. Autograd needs those to notice that a
-/// saved tensor has changed.
-std::vector<at::Tensor> uncounted_writes(
-    const c10::OperatorHandle& op, const OperatorPlan& plan, c10::ArrayRef<c10::IValue> arguments) {
-  std::vector<at::Tensor> tensors;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (plan.arguments[i].written &&
-        !op.hasKernelForDispatchKey(c10::DispatchKey::ADInplaceOrView)) {
-      for_each_tensor(arguments[i], [&](const at::Tensor& tensor) {
-        if (!tensor.is_inference()) {
-          tensors.push_back(tensor);
-        }
-      });
+/// The dispatcher resolves lazily negated and conjugated inputs, but not in a tensor subclass's own
+/// calls, such as a jagged tensor's. An operator with its own kernel for the key wants them lazy.
+void resolve_lazy_inputs(const Call& call, Stack& stack) {
+  using c10::DispatchKey;
+  for (const DispatchKey key : {DispatchKey::Negative, DispatchKey::Conjugate}) {
+    if (!call.operand_keys.has(key) || call.op.hasKernelForDispatchKey(key)) {
+      continue;
+    }
+    for (std::size_t i = 0; i < stack.size(); ++i) {
+      if (!call.plan.writes(i, call.arguments)) {
+        stack[i] = map_tensors(stack[i], [&](const at::Tensor& tensor) {
+          return tensor.key_set().has(key) ? tensor.clone() : tensor;
+        });
+      }
     }
   }
-  return tensors;
 }
-
-class LaunchedKernel final : public c10::OperatorKernel {
- public:
-  LaunchedKernel(c10::KernelFunction kernel, DeviceCheck check)
-      : kernel_(std::move(kernel)), check_(check) {}
-
-  void operator()(
-      const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
-    const OperatorPlan& plan = plan_.get(op);
-    const c10::ArrayRef<c10::IValue> arguments = torch::jit::last(*stack, plan.arguments.size());
-    const OperatorPlan::Call call = plan.inspect(arguments);
-    TORCH_CHECK(check_ == DeviceCheck::NoCheck || call.mismatch.empty(), call.mismatch);
-    plan.rules.check(call.operands);
-    const c10::OptionalDeviceGuard guard(call.device);
-    const std::vector<at::Tensor> uncounted = uncounted_writes(op, plan, arguments);
-    kernel_.callBoxed(op, keys, stack);
-    for (const at::Tensor& tensor : uncounted) {
-      tensor.unsafeGetTensorImpl()->bump_version();
-    }
-  }
-
- private:
-  c10::KernelFunction kernel_;
-  DeviceCheck check_;
-  LazyPlan plan_{OperatorRules::Route::OwnKernel};
-};
 
 } // namespace
 
+Stack HandwrittenKernel::compute(const Call& call) const {
+  const c10::OptionalDeviceGuard guard(call.device);
+  Stack stack = call.arguments.vec();
+  resolve_lazy_inputs(call, stack);
+  function_.callBoxed(call.op, call.keys, &stack);
+  return stack;
+}
+
 torch::CppFunction detail::launched(c10::KernelFunction kernel, DeviceCheck check) {
-  return torch::CppFunction::makeFromBoxedFunctor(
-      std::make_unique<LaunchedKernel>(std::move(kernel), check));
+  return for_dispatcher(std::make_unique<HandwrittenKernel>(std::move(kernel), check));
 }
 
 } // namespace torchnpu_sim

@@ -3,9 +3,12 @@
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/alloc_cpu.h>
 
+#include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "device/allocator.h"
+#include "device/poison.h"
 #include "driver/driver.h"
 
 namespace torchnpu_sim {
@@ -26,9 +29,14 @@ class HostAllocator final : public c10::Allocator {
  public:
   c10::DataPtr allocate(std::size_t nbytes) override {
     if (current == nullptr) {
-      return default_->allocate(nbytes);
+      c10::DataPtr data = default_->allocate(nbytes);
+      if (ExposeUninitialised::active() && nbytes > 0) {
+        std::memset(data.get(), 0, std::min(nbytes, kMostPoisoned));
+      }
+      return data;
     }
     current->admit(nbytes);
+    check_host_room(nbytes);
     void* data = c10::alloc_cpu(nbytes);
     return {data, data, &free_kernel_allocation, c10::kCPU};
   }

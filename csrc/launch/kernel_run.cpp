@@ -1,7 +1,5 @@
 #include "launch/kernel_run.h"
 
-#include <ATen/SparseCsrTensorImpl.h>
-#include <ATen/SparseTensorImpl.h>
 #include <c10/core/AutogradState.h>
 
 #include <utility>
@@ -10,6 +8,7 @@
 #include "device/pinned_allocator.h"
 #include "device/synchronize.h"
 #include "driver/driver.h"
+#include "launch/tensor_arguments.h"
 
 namespace torchnpu_sim {
 namespace {
@@ -88,15 +87,11 @@ void KernelRun::note_if_pinned(const at::Tensor& host, Use use) {
 }
 
 void KernelRun::note_tensor(const at::Tensor& tensor, Use use) {
-  if (tensor.is_sparse()) {
-    const auto* sparse = static_cast<at::SparseTensorImpl*>(tensor.unsafeGetTensorImpl());
-    note_tensor(sparse->indices(), Use::Read); // may be shared with other sparse tensors
-    note_tensor(sparse->values(), use);
-  } else if (tensor.layout() != at::kStrided) {
-    const auto* sparse = static_cast<at::SparseCsrTensorImpl*>(tensor.unsafeGetTensorImpl());
-    note_tensor(sparse->compressed_indices(), Use::Read);
-    note_tensor(sparse->plain_indices(), Use::Read);
-    note_tensor(sparse->values(), use);
+  if (tensor.layout() != at::kStrided) {
+    const auto members = sparse_members(tensor);
+    for (const at::Tensor& member : members) { // indices may be shared with other sparse tensors
+      note_tensor(member, &member == &members.back() ? use : Use::Read);
+    }
   } else if (
       const c10::Storage& storage = tensor.storage();
       tensor.is_privateuseone() && storage.data() != nullptr && tensor.numel() > 0) {

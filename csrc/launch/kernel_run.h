@@ -6,6 +6,7 @@
 
 #include <optional>
 
+#include "device/allocator.h"
 #include "driver/race_detector.h"
 #include "launch/aliases.h"
 #include "launch/host_allocator.h"
@@ -15,14 +16,17 @@ namespace torchnpu_sim {
 
 enum class Use : std::uint8_t { ShapeOnly, Read, Write };
 
-/// Where a dense tensor's first element is.
-inline driver::Address address_of(const at::Tensor& tensor) {
-  return reinterpret_cast<driver::Address>(tensor.storage().data()) +
-         tensor.storage_offset() * tensor.itemsize();
+/// Throws c10::OutOfMemoryError if the host cannot hold every element of a CPU tensor.
+inline void check_host_can_write(const at::Tensor& host) {
+  if (host.key_set().has(c10::DispatchKey::Dense) && host.nbytes() >= kSmallestCheckedWrite) {
+    const std::span extent(
+        static_cast<const std::byte*>(host.const_data_ptr()), checked_extent(host));
+    check_host_room(std::min(host.nbytes(), extent.size()), extent);
+  }
 }
 
-/// One kernel on the current stream of a device, from construction to destruction. Every kernel,
-/// aliased or hand-written, is one: the device guard, the trace and the sanitizer are all here.
+/// The computing of one kernel, on the current stream of a device, from construction to
+/// destruction. It gives the kernel its aliases, and lets the profiler and the sanitizer watch.
 class KernelRun {
  public:
   /// `name` must live for ever. `device` must be a checked index.

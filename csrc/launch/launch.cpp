@@ -10,6 +10,7 @@
 #include "device/allocator.h"
 #include "device/device.h"
 #include "device/generator.h"
+#include "driver/stream_turn.h"
 #include "launch/kernel_run.h"
 #include "rules/chip_rules.h"
 
@@ -28,12 +29,14 @@ const char* interned(std::string_view name) {
 } // namespace
 
 struct Launch::State {
+  driver::StreamTurn turn; // for a Launch outside any operator
   KernelRun run;
   std::vector<driver::BlockRef> pins; // so that no other thread frees what the kernel uses
 
   std::vector<at::Tensor> aliased; // callers may pass temporaries
 
-  State(std::string_view name, c10::Device device) : run(interned(name), index_of(device)) {}
+  State(std::string_view name, c10::Device device)
+      : turn(driver::selection.stream(index_of(device))), run(interned(name), index_of(device)) {}
 
   void check_operand(const at::Tensor& tensor) const {
     TORCH_CHECK(tensor.defined(), run.name(), ": got an undefined tensor");
@@ -85,7 +88,12 @@ struct Launch::State {
 };
 
 at::Tensor empty(at::IntArrayRef sizes, const at::TensorOptions& options) {
-  return at::empty(sizes, options.device(npu(index_of(options.device()))));
+  at::Tensor result = at::empty(sizes, options.device(npu(index_of(options.device()))));
+  if (result.nbytes() >= kSmallestCheckedWrite) { // the kernel is about to fill it
+    const driver::BlockRef block = block_of(result.storage().data_ptr());
+    check_host_room(result.nbytes(), block->translate(block->address, result.nbytes()));
+  }
+  return result;
 }
 
 Launch::Launch(std::string_view name, c10::Device device)
@@ -120,7 +128,8 @@ std::span<std::byte> Launch::bytes_of(
 }
 
 void Launch::will_write(const at::Tensor& tensor, at::IntArrayRef offsets, at::IntArrayRef sizes) {
-  if (!state_->run.sanitizing() || c10::multiply_integers(sizes) == 0) {
+  const std::size_t nbytes = c10::multiply_integers(sizes) * tensor.itemsize();
+  if (nbytes == 0 || (!state_->run.sanitizing() && nbytes < kSmallestCheckedWrite)) {
     return;
   }
   const auto rank = static_cast<std::size_t>(tensor.dim());
@@ -134,10 +143,10 @@ void Launch::will_write(const at::Tensor& tensor, at::IntArrayRef offsets, at::I
   for (std::size_t axis = 0; axis < rank; ++axis) {
     start += offsets[axis] * tensor.strides()[axis] * tensor.itemsize();
   }
-  state_->run.note(
-      *block_of(tensor.storage().data_ptr()),
-      {start, tensor.itemsize(), sizes, tensor.strides()},
-      Use::Write);
+  const driver::BlockRef block = block_of(tensor.storage().data_ptr());
+  const driver::Region box(start, tensor.itemsize(), sizes, tensor.strides());
+  check_host_room(nbytes, block->translate(start, box.end() - start));
+  state_->run.note(*block, box, Use::Write);
 }
 
 std::span<const std::byte> Launch::read(std::uint64_t address, std::size_t nbytes) {

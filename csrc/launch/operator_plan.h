@@ -7,11 +7,22 @@
 #include <string>
 #include <vector>
 
-#include "rules/chip_rules.h"
+#include "launch/tensor_arguments.h"
+#include "rules/operator_rules.h"
 
 namespace torchnpu_sim {
 
-/// What a launch must know about an operator, read once from its schema and the tables.
+/// Who computes an operator. aten/routes.cpp chooses, and docs/internals/architecture.md explains.
+enum class Route : std::uint8_t {
+  Handwritten,  // a kernel of the simulator or of an extension
+  Aliased,      // torch's CPU kernel, on aliases
+  Composite,    // torch's composite, on npu tensors; the rules judge the whole
+  Decomposed,   // the same, but the rules judge its parts
+  MetadataOnly, // torch's CPU kernel, which touches no values, on npu tensors
+  Missing,
+};
+
+/// What the pipeline must know about an operator, read once from its schema and the tables.
 struct OperatorPlan {
   struct Argument {
     enum class Kind : std::uint8_t {
@@ -29,89 +40,54 @@ struct OperatorPlan {
     bool written = false;
     bool written_in_training = false; // although the schema does not say so
     bool may_be_on_cpu = false;
+    bool must_be_on_cpu = false;
+    bool may_be_float32 = false;
   };
 
-  /// When a chip must read results back before the call can return.
-  enum class HostWait : std::uint8_t { Never, Always, WithMaskIndex, WithoutOutputSize };
-
-  OperatorPlan(const c10::OperatorHandle& op, OperatorRules::Route route);
-
-  /// Checks one call's devices, and gathers what the rules need.
-  struct Call {
-    std::optional<c10::Device> device; // unset if no operand or argument names an npu
-    Operands operands;
-    std::optional<c10::MemoryFormat> memory_format;
-    std::string mismatch; // why the call mixes devices; empty if it does not
+  /// When the host must wait for the stream before the call can return.
+  enum class HostWait : std::uint8_t {
+    Never,
+    Always,
+    ForMaskIndex,
+    WithoutSize,
+    UnlessNonBlocking
   };
-  Call inspect(c10::ArrayRef<c10::IValue> values) const;
+  /// How a 16-bit call is computed in float32; see half/accumulation.h.
+  enum class Widening : std::uint8_t { None, Product, Convolution, Attention, Undivided };
 
-  bool waits_for_results(c10::ArrayRef<c10::IValue> values) const;
-  bool writes(std::size_t argument, c10::ArrayRef<c10::IValue> values) const {
+  OperatorPlan(const c10::OperatorHandle& op, Route route, TensorKind kind);
+
+  /// Whether the operator does its work itself, and not through other calls on the device.
+  bool is_one_kernel() const { return route == Route::Handwritten || route == Route::Aliased; }
+  bool writes(std::size_t argument, Arguments values) const {
     return arguments[argument].written ||
            (arguments[argument].written_in_training &&
             (!training_flag.has_value() || values[*training_flag].toBool()));
   }
 
   std::string name; // "aten::add.Tensor"
+  Route route;
+  OperatorRules rules;
   std::vector<Argument> arguments;
   std::optional<std::size_t> training_flag;
+  std::size_t size_argument = 0; // for HostWait::WithoutSize
   std::size_t return_count;
-  HostWait host_wait = HostWait::Never;
+  HostWait host_wait;
+  Widening widening;
+  bool is_aten;
+  bool is_transfer;
+  bool is_foreach;
   bool is_factory = false; // its tensor arguments only lend their shape
-  bool is_foreach = false;
-  bool is_composite = false; // torch's kernel for it only calls other operators
-  bool has_contiguous_results = false;
-  OperatorRules rules;
+  bool has_only_composite; // torch's kernel for it only calls other operators
+  bool has_contiguous_results;
+  bool draws_random_numbers;
+  bool writes_operands = false;
+  bool writes_whole_operands;
+  bool may_allocate = true;
+  bool may_allocate_after_writing = false;
 };
 
-/// The plan of `op` on `route`. Plans live for ever, so traces and findings may point at their
-/// names.
-const OperatorPlan& plan_of(const c10::OperatorHandle& op, OperatorRules::Route route);
-
-/// The plan of a kernel that serves a single operator, made at its first call.
-class LazyPlan {
- public:
-  explicit LazyPlan(OperatorRules::Route route) : route_(route) {}
-
-  const OperatorPlan& get(const c10::OperatorHandle& op) {
-    const OperatorPlan* plan = plan_.load(std::memory_order_acquire);
-    return plan != nullptr ? *plan : *(plan_ = &plan_of(op, route_));
-  }
-
- private:
-  OperatorRules::Route route_;
-  std::atomic<const OperatorPlan*> plan_ = nullptr;
-};
-
-/// Calls `visit` with each defined tensor of a Tensor, Tensor?, Tensor[] or Tensor?[] value.
-template <class Visit>
-void for_each_tensor(const c10::IValue& value, const Visit& visit) {
-  if (value.isTensor()) {
-    if (value.toTensor().defined()) {
-      visit(value.toTensor());
-    }
-  } else if (value.isList()) {
-    for (const c10::IValue& item : value.toListRef()) {
-      for_each_tensor(item, visit);
-    }
-  }
-}
-
-/// A copy of such a value with `convert` of each defined tensor in its place.
-template <class Convert>
-c10::IValue map_tensors(const c10::IValue& value, const Convert& convert) {
-  if (value.isTensor() && value.toTensor().defined()) {
-    return convert(value.toTensor());
-  }
-  if (!value.isList()) {
-    return value;
-  }
-  c10::impl::GenericList list(value.toList().elementType());
-  list.reserve(value.toListRef().size());
-  for (const c10::IValue& item : value.toListRef()) {
-    list.push_back(map_tensors(item, convert));
-  }
-  return list;
-}
+/// Plans live for ever, so traces and findings may point at their names.
+const OperatorPlan& plan_of(const c10::OperatorHandle& op, Route route, TensorKind kind);
 
 } // namespace torchnpu_sim

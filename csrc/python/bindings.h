@@ -11,6 +11,7 @@ namespace py = pybind11;
 void bind_findings(py::module_& module);
 void bind_hccl(py::module_& module);
 void bind_memory(py::module_& module);
+void bind_parity(py::module_& module);
 void bind_rules(py::module_& module);
 void bind_tensor_lists(py::module_& module);
 

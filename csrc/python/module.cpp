@@ -1,3 +1,4 @@
+#include <ATen/Parallel.h>
 #include <ATen/core/Generator.h>
 #include <torch/csrc/Generator.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include "aten/routes.h"
 #include "device/generator.h"
 #include "driver/driver.h"
+#include "driver/stream_turn.h"
 #include "python/bindings.h"
 #include "python/call_site.h"
 
@@ -26,6 +28,7 @@ void bind_chips(py::module_& module) {
       .def_readonly("limited", &Family::limited)
       .def_readonly("bfloat16", &Family::bfloat16)
       .def_readonly("jit_compile", &Family::jit_compile)
+      .def_readonly("saturates", &Family::saturates)
       .def_readonly("wide_reductions", &Family::wide_reductions);
   py::class_<Chip>(module, "Chip")
       .def_readonly("name", &Chip::name)
@@ -73,17 +76,32 @@ void park_daemon_threads_at_exit() {
   });
 }
 
+/// The thread that has the stream's turn may need the GIL. It may also be a daemon thread that has
+/// been parked, or a kernel that is waiting for this worker of its own parallel loop.
+void wait_for_turn(std::unique_lock<std::mutex>& lock) {
+  if (Py_IsInitialized() == 0 || at::in_parallel_region()) {
+    return;
+  }
+  std::optional<py::gil_scoped_release> unlocked;
+  if (PyGILState_Check() != 0) {
+    unlocked.emplace();
+  }
+  lock.lock();
+}
+
 } // namespace
 
 PYBIND11_MODULE(_C, module) {
   park_daemon_threads_at_exit();
-  register_aliased_operators();
+  driver::StreamTurn::wait_with(&wait_for_turn);
+  register_routes();
   register_autocast();
   bind_chips(module);
   bind_driver(module);
   bind_findings(module);
   bind_hccl(module);
   bind_memory(module);
+  bind_parity(module);
   bind_rules(module);
   bind_tensor_lists(module);
   module.def("locate_calls_outside", &locate_calls_outside);

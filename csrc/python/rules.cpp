@@ -1,12 +1,65 @@
 // The chip's rules.
 
+#include "aten/routes.h"
 #include "driver/findings.h"
 #include "python/bindings.h"
-#include "rules/chip_rules.h"
+#include "rules/operator_rules.h"
 
 namespace torchnpu_sim::python {
+namespace {
+
+using Treatment = OperatorRules::Treatment;
+
+/// What the pipeline does with dense calls of one overload.
+struct Explanation {
+  Route route;
+  Treatment treatment;
+  bool is_supported;
+  std::optional<std::string_view> dtype_row;
+};
+
+Explanation explain(
+    const std::string& name, const std::string& overload, const driver::Family& family) {
+  const c10::OperatorHandle op =
+      c10::Dispatcher::singleton().findSchemaOrThrow(name.c_str(), overload.c_str());
+  const Route route = dense_route_of(op);
+  const OperatorRules& rules = plan_of(op, route, TensorKind::Dense).rules;
+  const facts::DtypeRow* row = rules.dtype_row();
+  return {
+      route,
+      rules.treatment(),
+      rules.runs_on(family),
+      row != nullptr ? std::optional(row->name) : std::nullopt};
+}
+
+void bind_explanations(py::module_& module) {
+  py::enum_<Route>(module, "Route")
+      .value("handwritten", Route::Handwritten)
+      .value("aliased", Route::Aliased)
+      .value("composite", Route::Composite)
+      .value("decomposed", Route::Decomposed)
+      .value("metadata_only", Route::MetadataOnly)
+      .value("missing", Route::Missing);
+  py::enum_<Treatment>(module, "Treatment")
+      .value("kernel", Treatment::Kernel)
+      .value("delegate", Treatment::Delegate)
+      .value("fallback", Treatment::Fallback)
+      .value("unsupported", Treatment::Unsupported)
+      .value("exempt", Treatment::Exempt)
+      .value("unlisted", Treatment::Unlisted);
+  py::class_<Explanation>(module, "Explanation")
+      .def_readonly("route", &Explanation::route)
+      .def_readonly("treatment", &Explanation::treatment)
+      .def_readonly("is_supported", &Explanation::is_supported)
+      .def_readonly("dtype_row", &Explanation::dtype_row);
+  module.def("explain", &explain);
+  module.attr("MAX_KERNEL_RANK") = kMaxKernelRank;
+}
+
+} // namespace
 
 void bind_rules(py::module_& module) {
+  bind_explanations(module);
   module.def("jit_compile", &jit_compile);
   module.def("set_jit_compile", &set_jit_compile);
   module.def("check_supported", &check_supported);

@@ -1,13 +1,13 @@
-// What the chip would refuse, demote or hand to the CPU. docs/guide/chip_rules.md lists the rules.
+// The rules that hold for every operator. docs/guide/chip_rules.md lists them all.
 #pragma once
 
 #include <ATen/core/TensorBase.h>
-#include <ATen/core/operator_name.h>
 
 #include <atomic>
 #include <optional>
 #include <string>
 
+#include "driver/driver.h"
 #include "rules/operator_facts.h"
 
 namespace torchnpu_sim {
@@ -24,40 +24,22 @@ struct Operands {
   }
 };
 
-/// The table rows of one operator, looked up once.
-class OperatorRules {
+/// While one lives, the thread's operators stand in for work that a chip does in another way, such
+/// as the parts of an operator that has been judged already. No rule applies to them, but their
+/// synchronisations are still reported.
+class SkipRules {
  public:
-  /// Who computes the operator in the simulator, and for which kind of tensor.
-  enum class Route : std::uint8_t { OwnKernel, Dense, Sparse, Nested };
-
-  OperatorRules(const c10::OperatorName& name, Route route);
-
-  /// Throws if the chip would refuse the call, and reports it if the chip would use the CPU.
-  /// Returns true in that case, where the host would wait for the stream.
-  bool check(const Operands& operands) const;
-
- private:
-  void report_fallback() const;
-
-  std::string name_;
-  bool is_transfer_; // needs no kernel
-  const char* fallback_reason_ = nullptr;
-  const facts::DtypeRow* dtypes_ = nullptr;
-  const facts::SupportRow* support_ = nullptr;
-  mutable std::atomic<bool> warned_ = false;
+  SkipRules();
+  SkipRules(const SkipRules&) = delete;
+  SkipRules& operator=(const SkipRules&) = delete;
+  ~SkipRules();
 };
 
-/// While one lives, the thread is inside an operator that has been judged as a whole, so the rows
-/// of the operators that it calls do not apply. Their synchronisations are still reported.
-class TrustParts {
- public:
-  TrustParts();
-  TrustParts(const TrustParts&) = delete;
-  TrustParts& operator=(const TrustParts&) = delete;
-  ~TrustParts();
-};
+inline const driver::Family& chip_family() {
+  return *driver::Driver::get().settings().chip->family;
+}
 
-// For rules that live elsewhere.
+/// False on the ideal chip, and while the rules are skipped or suspended.
 bool rules_apply();
 /// Records the refusal and throws it, with the chip's name and the way to the ideal chip.
 [[noreturn]] void refuse(
@@ -66,15 +48,12 @@ bool rules_apply();
 void warn_once(std::atomic<bool>& warned, const std::string& message);
 std::string names_of(facts::DtypeSet dtypes);
 
-/// The table's word on an ATen overload.
-std::optional<facts::Status> status_of(const c10::OperatorName& name);
+inline constexpr std::int64_t kMaxKernelRank = 8;
 
 /// The limits of every kernel, copies on the device included: rank and bfloat16.
 void check_kernel_limits(std::string_view op, const Operands& operands);
 bool allows_channels_last();
 void check_memory_format(std::string_view op, std::optional<c10::MemoryFormat> format);
-/// Refuses a feature that yaml/operator_support.yaml does not list for the chip's family.
-void check_supported(std::string_view name);
 /// The dtype that a cast gives which names `dtype` but neither a device nor a layout.
 c10::ScalarType demoted(c10::ScalarType dtype);
 

@@ -1,11 +1,13 @@
 // The tables that the build generates from yaml/. Each is sorted by name.
 #pragma once
 
+#include <ATen/core/operator_name.h>
 #include <c10/core/ScalarType.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -53,10 +55,38 @@ struct AutocastRow {
   AutocastPolicy policy;
 };
 
+/// See yaml/operator_traits.yaml.
+enum class Trait : std::uint8_t {
+  MetadataOnly,
+  MetadataOnlyIfNested,
+  ReadsMemory,
+  MayBeOnCpu,
+  MustBeOnCpu,
+  WrittenInTraining,
+  WritesInPart,
+  ContiguousResults,
+  Transfer,
+  WaitsForMaskIndex,
+  WaitsWithout,
+  WideProduct,
+  WideConvolution,
+  WideAttention,
+  WideUndivided,
+  MayBeFloat32,
+};
+
+struct TraitRow {
+  std::string_view name;     // "mode"
+  std::string_view overload; // "values", "default", or empty for all
+  Trait trait;
+  std::string_view argument; // empty for a trait of the operator itself
+};
+
 std::span<const Overload> overloads();
 std::span<const DtypeRow> dtype_rows();
 std::span<const SupportRow> support_rows();
 std::span<const AutocastRow> autocast_rows();
+std::span<const TraitRow> trait_rows();
 
 template <class Row>
 const Row* find(std::span<const Row> table, std::string_view name) {
@@ -66,5 +96,14 @@ const Row* find(std::span<const Row> table, std::string_view name) {
       });
   return row != table.end() && row->name == name ? &*row : nullptr;
 }
+
+/// The name by which the tables know an ATen operator: "add". Unset for any other operator.
+std::optional<std::string_view> aten_name(const c10::OperatorName& op);
+/// How torch_npu implements an overload, if the table lists it.
+std::optional<Status> status_of(const c10::OperatorName& op);
+/// The row of an operator, which also holds for its in-place form. May be null.
+const DtypeRow* dtype_row_of(const c10::OperatorName& op);
+/// Whether the operator has `trait`: for `argument` if that is given, else for itself or any.
+bool has(const c10::OperatorName& op, Trait trait, std::string_view argument = {});
 
 } // namespace torchnpu_sim::facts

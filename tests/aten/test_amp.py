@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from codegen.chip_tables import read_facts
+from codegen.facts import load_facts
 
 
 def ones(*shape, dtype=torch.float32):
@@ -10,12 +10,11 @@ def ones(*shape, dtype=torch.float32):
 
 
 def test_every_listed_operator_exists_and_has_a_kernel():
-    for names in read_facts("autocast").values():
-        for name in names:
-            assert torch._C._dispatch_has_kernel_for_dispatch_key(
-                f"aten::{name}", "AutocastPrivateUse1"
-            )
-            assert torch._C._dispatch_find_schema_or_throw(*f"aten::{name}.".split(".")[:2])
+    for name in load_facts().autocast:
+        assert torch._C._dispatch_has_kernel_for_dispatch_key(
+            f"aten::{name}", "AutocastPrivateUse1"
+        )
+        assert torch._C._dispatch_find_schema_or_throw(*f"aten::{name}.".split(".")[:2])
 
 
 @pytest.mark.parametrize("low", [torch.float16, torch.bfloat16])

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from codegen.chip_tables import read_facts
+from codegen.facts import load_facts
 from support import ROOT, isolated, run_isolated
 from torchnpu_sim import _C
 
@@ -61,12 +61,12 @@ def test_a_row_covers_every_form_but_no_empty_tensor():
 def test_unary_operators_follow_the_table(chip):
     os.environ["TORCHNPU_SIM_CHIP"] = chip
     torch.npu.set_compile_mode(jit_compile=False)
-    chips = read_facts("chips")
-    table = chips["families"][chips["chips"][chip]["family"]]["dtype_table"]
+    tables = load_facts()
+    table = tables.families[tables.chips[chip].family].dtype_table
     checked = 0
-    for name, facts in read_facts("aten_support").items():
+    for name, facts in tables.aten.items():
         op = getattr(getattr(torch.ops.aten, name, None), "default", None)
-        if "dtypes" not in facts or op is None or len(op._schema.arguments) != 1:
+        if not facts.dtypes or op is None or len(op._schema.arguments) != 1:
             continue
         for dtype in ("int16", "int64", "float32", "float64", "complex64"):
             on_cpu = torch.eye(2, dtype=getattr(torch, dtype))
@@ -75,7 +75,7 @@ def test_unary_operators_follow_the_table(chip):
             except RuntimeError:
                 continue
             checked += 1
-            if dtype in facts["dtypes"].get(table, [dtype]):
+            if dtype in facts.dtypes.get(table, [dtype]):
                 op(on_cpu.npu())
             else:
                 with pytest.raises(RuntimeError, match=f"aten::{name}: {dtype} is not supported"):
@@ -307,8 +307,8 @@ def test_the_tables_hold_the_facts_that_they_were_made_from():
         pytest.skip("the source table is not here")
     ours = {
         (op, table): set(dtypes)
-        for op, facts in read_facts("aten_support").items()
-        for table, dtypes in facts.get("dtypes", {}).items()
+        for op, facts in load_facts().aten.items()
+        for table, dtypes in facts.dtypes.items()
     }
     rows = [line.split("\t") for line in source.read_text().splitlines()[1:]]
     assert ours == {(op, table): set(dtypes.split(",")) for op, _, table, dtypes, _ in rows}

@@ -1,13 +1,19 @@
-"""`torchnpu-sim ops`: how a chip treats an operator, from the tables behind the chip's rules."""
+"""`torchnpu-sim ops`: what the pipeline decides about an operator, and the facts behind it."""
 
 import difflib
 import re
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import torch
 
 from .. import _C
 from ._info import table
+
+if TYPE_CHECKING:  # The build puts codegen/ inside the package.
+    from codegen.facts import Facts
+
+_Line = tuple[str, str]
 
 _REVISIONS = "Ascend/pytorch 9e73e70 and Ascend/op-plugin 517f2e7"
 _NAME = re.compile(r"(?:torch\.ops\.|torch\.|torch_npu\.)?(?:(?:aten|npu)(?:::|\.))?(.*)", re.S)
@@ -17,6 +23,16 @@ _TREATMENTS = {
     "delegate": "PyTorch forwards it to other operators, which are judged in its place",
     "fallback": "falls back to the CPU: reported, and an error under --strict",
     "unsupported": "has no kernel for dense tensors, so a chip raises an error",
+    "exempt": "runs here and is never reported, though torch_npu has no dense kernel for it",
+    "unlisted": "is not in the tables, so it is neither refused nor reported",
+}
+_ROUTES = {
+    "handwritten": "a kernel of its own",
+    "aliased": "the CPU's kernel, on aliases",
+    "composite": "PyTorch's composite, judged as one kernel",
+    "decomposed": "PyTorch's composite, judged by its parts",
+    "metadata_only": "the CPU's kernel, which touches no values",
+    "missing": "nothing, for dense tensors",
 }
 _AUTOCAST = {
     "lower_precision_fp": "runs in float16 or bfloat16",
@@ -30,15 +46,17 @@ _AUTOCAST = {
 
 def describe(name: str, chip: _C.Chip) -> str:
     """Raises ValueError if there is no such operator."""
+    from ..codegen.facts import load_facts  # slow, and `run` has no use for it
+
+    facts = load_facts()
     op, overloads = _resolve(name)
-    tables = _Tables(chip)
-    sections = [
-        f"{op} on {chip.name} ({chip.family.product})",
-        table([(overload, tables.treatment(op, overload)) for overload in overloads]),
-    ]
-    if facts := [*tables.autocast(op, overloads), *tables.limits(op)]:
-        sections.append(table(facts))
-    return "\n\n".join(sections)
+    explained = {x: _C.explain(op, "" if x == "default" else x, chip.family) for x in overloads}
+    treatments = [(x, _treatment(op, each, chip.family, facts)) for x, each in explained.items()]
+    details = [*_routes(explained), *_autocast(op, overloads, facts)]
+    if chip.family.limited:
+        details += _limits(op, explained.values(), chip.family, facts)
+    heading = f"{op} on {chip.name} ({chip.family.product})"
+    return "\n\n".join([heading, table(treatments), table(details)])
 
 
 def _resolve(name: str) -> tuple[str, list[str]]:
@@ -61,84 +79,52 @@ def _resolve(name: str) -> tuple[str, list[str]]:
     return f"{overloads[chosen[0]]}::{short}", chosen
 
 
-def _with_overload(op: str, overload: str) -> str:
-    return op if overload == "default" else f"{op}.{overload}"
+def _treatment(op: str, explained: _C.Explanation, family: _C.Family, facts: "Facts") -> str:
+    if not family.limited:
+        return "runs, with no limit"
+    if not explained.is_supported:
+        families = ", ".join(facts.supporting_families[op])
+        return f"is refused: it runs only on the families {families}"
+    if (explained.treatment.name, explained.route.name) == ("unlisted", "decomposed"):
+        return "PyTorch builds it from other operators, which are judged in its place"
+    return _TREATMENTS[explained.treatment.name]
 
 
-class _Tables:
-    """Reads yaml/ as csrc/rules/chip_rules.cpp does."""
+def _routes(explained: dict[str, _C.Explanation]) -> Iterator[_Line]:
+    for route, text in _ROUTES.items():
+        if overloads := [x for x, each in explained.items() if each.route.name == route]:
+            yield "Simulated by", f"{text}: {', '.join(overloads)}"
 
-    def __init__(self, chip: _C.Chip) -> None:
-        from ..codegen.chip_tables import read_facts  # slow, and `run` has no use for it
 
-        self._family = chip.family
-        self._dtype_table = read_facts("chips")["families"][chip.family.name]["dtype_table"]
-        self._aten: dict[str, dict[str, Any]] = read_facts("aten_support")
-        self._support = read_facts("operator_support")
-        self._autocast = read_facts("autocast")
-        functions = read_facts("op_plugin_functions")
-        self._own_kernels = {
-            entry["func"].partition("(")[0]
-            for section in ("official", "autograd", "custom")
-            for entry in functions.get(section) or ()
-        }
+def _autocast(op: str, overloads: list[str], facts: "Facts") -> Iterator[_Line]:
+    for overload in overloads:
+        name = f"{op.removeprefix('aten::')}.{overload}".removesuffix(".default")
+        if name in facts.autocast:
+            yield "Autocast", f"{name} {_AUTOCAST[facts.autocast[name]]}"
 
-    def treatment(self, op: str, overload: str) -> str:
-        short = op.partition("::")[2]
-        if not self._family.limited:
-            return "runs, with no limit"
-        families = [str(family) for family in self._support["families"].get(op, ())]
-        if families and self._family.name not in families:
-            return f"is refused: it runs only on the families {', '.join(families)}"
-        if _with_overload(short, overload) in self._support["whole_composites"]:
-            return _TREATMENTS["kernel"]
-        row = self._aten.get(short, {})
-        status = next((status for status in _TREATMENTS if overload in row.get(status, ())), None)
-        is_own = _with_overload(short, overload) in self._own_kernels
-        if status == "kernel" or (is_own and status is None):
-            return _TREATMENTS["kernel"]
-        if is_own or short in self._support["exempt"]:
-            return "runs here and is never reported, though torch_npu has no dense kernel for it"
-        if status is not None:
-            return _TREATMENTS[status]
-        if torch._C._dispatch_has_kernel_for_dispatch_key(
-            _with_overload(op, overload), "CompositeImplicitAutograd"
-        ):
-            return "PyTorch builds it from other operators, which are judged in its place"
-        return "is not in the tables, so it is neither refused nor reported"
 
-    def autocast(self, op: str, overloads: list[str]) -> list[tuple[str, str]]:
-        names = [_with_overload(op.removeprefix("aten::"), overload) for overload in overloads]
-        return [
-            ("Autocast", f"{name} {_AUTOCAST[policy]}")
-            for policy, listed in self._autocast.items()
-            for name in names
-            if name in listed
-        ]
-
-    def limits(self, op: str) -> list[tuple[str, str]]:
-        if not self._family.limited:
-            return []
-        short = op.partition("::")[2]
-        row = self._aten.get(short, {})
-        # An in-place operator takes the dtypes of its functional form.
-        typed = row if "dtypes" in row else self._aten.get(short.removesuffix("_"), {})
-        dtypes = typed.get("dtypes", {}).get(self._dtype_table)
-        lines = [("CANN kernels", ", ".join(row["aclnn"]))] if "aclnn" in row else []
-        if op.startswith("npu::"):
-            lines.append(("Dtypes", "those of the operator's document, which its kernel checks"))
-        elif dtypes is None:
-            lines.append(("Dtypes", "no row for this chip, so the table refuses none"))
-        else:
-            lines.append(("Dtypes", ", ".join(dtypes)))
-            lines.append(("", "of the first tensor, in overloads that run on the chip"))
-            if self._family.jit_compile:
-                lines.append(("", "and only after torch.npu.set_compile_mode(jit_compile=False)"))
-        bfloat16 = "" if self._family.bfloat16 else ", and no bfloat16"
-        lines.append(("Every kernel", f"ranks up to 8{bfloat16}"))
-        lines.append(("Source", f"{_REVISIONS}; read, not run on a chip"))
-        if dtypes is not None:
-            lines += (("", f"dtypes: CANN's {path}") for path in typed["source"])
-        if op in self._support["families"]:
-            lines.append(("", "families: the operator's document"))
-        return lines
+def _limits(
+    op: str, explained: Iterable[_C.Explanation], family: _C.Family, facts: "Facts"
+) -> Iterator[_Line]:
+    own_row = facts.aten.get(op.removeprefix("aten::"))
+    if own_row is not None and own_row.aclnn:
+        yield "CANN kernels", ", ".join(own_row.aclnn)
+    column = facts.families[family.name].dtype_table or ""
+    rows = (facts.aten[each.dtype_row] for each in explained if each.dtype_row is not None)
+    row = next((row for row in rows if column in row.dtypes), None)
+    if op.startswith("npu::"):
+        yield "Dtypes", "those of the operator's document, which its kernel checks"
+    elif row is None:
+        yield "Dtypes", "no row for this chip, so the table refuses none"
+    else:
+        yield "Dtypes", ", ".join(row.dtypes[column])
+        yield "", "of the first tensor, in overloads that run on the chip"
+        if family.jit_compile:
+            yield "", "and only after torch.npu.set_compile_mode(jit_compile=False)"
+    bfloat16 = "" if family.bfloat16 else ", and no bfloat16"
+    yield "Every kernel", f"ranks up to {_C.MAX_KERNEL_RANK}{bfloat16}"
+    yield "Source", f"{_REVISIONS}; read, not run on a chip"
+    if row is not None:
+        yield from (("", f"dtypes: CANN's {path}") for path in row.source)
+    if op in facts.supporting_families:
+        yield "", "families: the operator's document"

@@ -34,12 +34,10 @@ __all__ = [
     "synchronize",
 ]
 
-_SATURATING_FAMILIES = ("910A", "310P", "310B")
-
 
 def is_support_inf_nan() -> bool:
     """Whether overflow gives inf on the real chip. In the simulator it does on every chip."""
-    return _C.settings().chip.family.name not in _SATURATING_FAMILIES
+    return not _C.settings().chip.family.saturates
 
 
 def clear_npu_overflow_flag() -> None:

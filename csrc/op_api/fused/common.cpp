@@ -1,6 +1,5 @@
 #include "op_api/fused/common.h"
 
-#include "driver/driver.h"
 #include "rules/chip_rules.h"
 
 namespace op_api::fused {
@@ -20,10 +19,6 @@ at::Tensor empty_like(const at::Tensor& like) {
 at::Tensor empty_gradient(const at::Tensor& argument, const at::Tensor& other) {
   return argument.defined() ? fused::empty_like(argument)
                             : torchnpu_sim::empty({0}, other.options());
-}
-
-bool is_family(std::string_view name) {
-  return torchnpu_sim::driver::Driver::get().settings().chip->family->name == name;
 }
 
 void Checks::floating(const char* name, const at::Tensor& tensor) const {
@@ -55,7 +50,7 @@ void Checks::same_dtype(const char* name, const at::Tensor& tensor, const at::Te
 }
 
 void Checks::chip_limit(bool within, const char* what, const char* accepted) const {
-  if (!within && (is_family("A2") || is_family("A3")) && torchnpu_sim::rules_apply()) {
+  if (!within && torchnpu_sim::chip_family().fused_limits && torchnpu_sim::rules_apply()) {
     torchnpu_sim::refuse(op, c10::str(what, " is not supported"), c10::str("Accepted: ", accepted));
   }
 }

@@ -24,9 +24,6 @@ at::Tensor empty_like(const at::Tensor& like);
 /// The gradient of an optional argument: of shape [0] and `other`'s dtype if it is undefined.
 at::Tensor empty_gradient(const at::Tensor& argument, const at::Tensor& other);
 
-/// Whether the chip is of the family called `name` in yaml/chips.yaml.
-bool is_family(std::string_view name);
-
 /// The argument checks of one operator, whose name starts each message.
 struct Checks {
   const char* op;
@@ -40,7 +37,7 @@ struct Checks {
   void floating(const char* name, const at::Tensor& tensor) const;
   void floating(const char* name, const at::Tensor& tensor, at::IntArrayRef sizes) const;
   void same_dtype(const char* name, const at::Tensor& tensor, const at::Tensor& first) const;
-  /// A limit that is documented for Atlas A2 and A3, and so enforced only on those.
+  /// A limit that is enforced only on the families with `fused_limits` in yaml/chips.yaml.
   void chip_limit(bool within, const char* what, const char* accepted) const;
   /// Raises NotImplementedError for `what`, which a chip can do, unless `implemented`.
   void simulator_limit(bool implemented, std::string_view what) const;

@@ -5,6 +5,7 @@
 
 #include "op_api/fused/common.h"
 #include "op_plugin/OpApiInterface.h"
+#include "rules/chip_rules.h"
 
 namespace op_api {
 namespace {
@@ -43,7 +44,8 @@ bool check_arguments(
     std::string_view mode) {
   const bool interleaved = mode == "interleave";
   if (!interleaved && mode != "half") {
-    check.simulator_limit(!fused::is_family("950"), c10::str("rotary_mode '", mode, "'"));
+    check.simulator_limit(
+        !torchnpu_sim::chip_family().extra_rotary_modes, c10::str("rotary_mode '", mode, "'"));
     check.require(false, "rotary_mode must be 'half' or 'interleave', but got '", mode, "'");
   }
   check.floating("self", self);

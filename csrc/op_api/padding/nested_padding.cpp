@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "launch/handwritten_kernel.h"
 #include "op_api/padding/ragged_copy.h"
 #include "op_plugin/OpApiInterface.h"
 
@@ -85,12 +86,7 @@ void check_holds(at::IntArrayRef padded, at::IntArrayRef tight) {
   }
 }
 
-} // namespace
-
-at::Tensor to_padded_tensor(
-    const at::Tensor& self, double padding, at::OptionalIntArrayRef output_size) {
-  TORCH_CHECK_NOT_IMPLEMENTED(
-      self.is_nested(), "to_padded_tensor takes a nested tensor, but got a dense one");
+at::Tensor pad_nested(const at::Tensor& self, double padding, at::OptionalIntArrayRef output_size) {
   const at::native::NestedTensorImpl& nested = *at::native::get_nested_tensor_impl(self);
   const at::Tensor& part_sizes = nested.get_nested_sizes();
   const at::TensorOptions options = at::TensorOptions(self.dtype()).device(self.device());
@@ -140,6 +136,22 @@ at::Tensor to_padded_tensor(
       element,
       launch.write(padded).data());
   return padded;
+}
+
+} // namespace
+
+/// The generated registration for nested tensors names this function bare, as op-plugin's does. So
+/// it takes the call to the pipeline itself.
+at::Tensor to_padded_tensor(
+    const at::Tensor& self, double padding, at::OptionalIntArrayRef output_size) {
+  TORCH_CHECK_NOT_IMPLEMENTED(
+      self.is_nested(), "to_padded_tensor takes a nested tensor, but got a dense one");
+  static const c10::OperatorHandle op =
+      c10::Dispatcher::singleton().findSchemaOrThrow("aten::to_padded_tensor", "");
+  static const auto* const kernel = new torchnpu_sim::HandwrittenKernel(
+      c10::KernelFunction::makeFromUnboxedFunction(TORCH_FN(pad_nested)));
+  const std::array<c10::IValue, 3> arguments{self, padding, output_size};
+  return kernel->run(op, self.key_set(), arguments)[0].toTensor();
 }
 
 /// The gradient of to_padded_tensor. Unlike the CPU's, it takes a batch that has been padded too.

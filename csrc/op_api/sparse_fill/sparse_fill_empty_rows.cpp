@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "device/allocator.h"
-#include "device/synchronize.h"
 #include "driver/driver.h"
 #include "driver/host_memory.h"
 #include "op_api/sparse_fill/row_filler.h"
@@ -252,9 +251,6 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor> sparse_fill_empty_row
        launch.write<bool>(empty_row_indicator).data(),
        launch.write<std::int64_t>(reverse_index_map).data()});
 
-  torchnpu_sim::wait_for_stream(driver::selection.stream(indices.device().index()));
-  torchnpu_sim::report_synchronization(
-      "npu::sparse_fill_empty_rows", "the host needs a shape that the device computes");
   return {y_indices, y_values, empty_row_indicator, reverse_index_map};
 }
 

@@ -1,7 +1,7 @@
 // Calls that a chip has a kernel for, in a dtype that torch's CPU kernel lacks.
 #pragma once
 
-#include "launch/operator_plan.h"
+#include "launch/call.h"
 
 namespace torchnpu_sim {
 
@@ -9,11 +9,7 @@ namespace torchnpu_sim {
 bool is_missing_dtype(const c10::OperatorHandle& op, const c10::NotImplementedError& error);
 
 /// Computes a float16 or bfloat16 call in float32, and rounds once, as a chip's kernels do.
-/// `stack` holds CPU tensors, and gets the results. Returns false for any other call.
-bool try_in_float32(
-    const c10::OperatorHandle& op,
-    const OperatorPlan& plan,
-    facts::DtypeSet dtypes,
-    torch::jit::Stack& stack);
+/// `stack` holds the aliased arguments, and gets the results. Returns false for any other call.
+bool supply_missing_dtype(const Call& call, Stack& stack);
 
 } // namespace torchnpu_sim

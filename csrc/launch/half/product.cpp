@@ -1,0 +1,76 @@
+#include "launch/half/product.h"
+
+#include <c10/util/strides.h>
+
+#include <algorithm>
+
+#include "launch/half/float32_call.h"
+
+namespace torchnpu_sim {
+namespace {
+
+constexpr std::int64_t kTileSide = 1024;
+
+/// A step along an axis of `total` elements.
+struct Span {
+  std::int64_t step;
+  std::int64_t total;
+  std::int64_t start = 0;
+
+  std::int64_t size() const { return std::min(step, total - start); }
+  bool is_inside() const { return start < total; }
+};
+
+/// A batch of tiles, also of a single matrix.
+at::Tensor tile_of(const at::Tensor& tensor, Span batch, Span rows, Span columns) {
+  const std::array strides{
+      tensor.dim() == 3 ? tensor.stride(0) : 0, tensor.stride(-2), tensor.stride(-1)};
+  return tensor.as_strided(
+      {batch.size(), rows.size(), columns.size()},
+      strides,
+      tensor.storage_offset() + batch.start * strides[0] + rows.start * strides[1] +
+          columns.start * strides[2]);
+}
+
+} // namespace
+
+at::DimVector MatrixProduct::result_sizes() const {
+  at::DimVector sizes(left.sizes());
+  sizes.back() = right.size(-1);
+  return sizes;
+}
+
+void MatrixProduct::accumulate_into(const at::Tensor& out) const {
+  const auto along = [](std::int64_t total) { return Span{std::min(total, kTileSide), total}; };
+  Span rows = along(left.size(-2));
+  Span inner = along(left.size(-1));
+  Span columns = along(right.size(-1));
+  const std::int64_t largest_tile =
+      std::max({rows.step * inner.step, inner.step * columns.step, rows.step * columns.step});
+  Span batch{kTileSide * kTileSide / largest_tile, left.dim() == 3 ? left.size(0) : 1};
+  const bool adds = addend.defined() && !beta.equal(0);
+  const at::Tensor start = adds ? addend.expand(out.sizes()) : at::Tensor();
+
+  for (; batch.is_inside(); batch.start += batch.step) {
+    for (rows.start = 0; rows.is_inside(); rows.start += rows.step) {
+      for (columns.start = 0; columns.is_inside(); columns.start += columns.step) {
+        const at::Tensor target = tile_of(out, batch, rows, columns);
+        const at::Tensor sum =
+            float32_scratch(target.sizes(), c10::contiguous_strides(target.sizes()));
+        if (adds) {
+          sum.copy_(tile_of(start, batch, rows, columns));
+        }
+        for (inner.start = 0; inner.is_inside(); inner.start += inner.step) {
+          sum.baddbmm_(
+              widened(tile_of(left, batch, rows, inner)),
+              widened(tile_of(right, batch, inner, columns)),
+              inner.start > 0 ? 1 : (adds ? beta : 0),
+              alpha);
+        }
+        target.copy_(sum);
+      }
+    }
+  }
+}
+
+} // namespace torchnpu_sim

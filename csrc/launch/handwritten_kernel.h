@@ -1,0 +1,21 @@
+#pragma once
+
+#include "launch/pipeline.h"
+
+namespace torchnpu_sim {
+
+/// A C++ function that takes npu tensors, and reaches their memory through a Launch.
+/// `launched` in <torchnpu_sim/registration.h> makes one.
+class HandwrittenKernel final : public Kernel {
+ public:
+  explicit HandwrittenKernel(
+      c10::KernelFunction function, DeviceCheck check = DeviceCheck::ExactSame)
+      : Kernel(Route::Handwritten, TensorKind::Dense, check), function_(std::move(function)) {}
+
+  Stack compute(const Call& call) const override;
+
+ private:
+  c10::KernelFunction function_;
+};
+
+} // namespace torchnpu_sim

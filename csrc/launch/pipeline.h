@@ -1,0 +1,66 @@
+// The one path of every call: inspect, judge, execute, finish. See docs/internals/architecture.md.
+#pragma once
+
+#include <torch/library.h>
+#include <torchnpu_sim/registration.h>
+
+#include <atomic>
+#include <memory>
+
+#include "launch/call.h"
+
+namespace torchnpu_sim {
+
+/// What the dispatcher calls for an operator. Kernels differ only in how they compute.
+class Kernel : public c10::OperatorKernel {
+ public:
+  Kernel(Route route, TensorKind kind, DeviceCheck check = DeviceCheck::ExactSame)
+      : route_(route), kind_(kind), check_(check) {}
+
+  /// Does the work of a call that has been judged, now, and returns its results.
+  virtual Stack compute(const Call& call) const = 0;
+
+  /// Takes a call through the pipeline, and returns its results.
+  Stack run(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Arguments arguments) const;
+  /// The same for the arguments on top of `stack`, which it replaces with the results.
+  void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) const;
+
+  DeviceCheck device_check() const { return check_; }
+  /// For a backend fallback. Otherwise a kernel keeps the plan of the first operator that it sees.
+  void serve_any_operator() { serves_any_ = true; }
+
+ private:
+  const OperatorPlan& plan_for(const c10::OperatorHandle& op) const;
+  Stack run(Call call) const;
+
+  Route route_;
+  TensorKind kind_;
+  DeviceCheck check_;
+  bool serves_any_ = false;
+  mutable std::atomic<const OperatorPlan*> plan_ = nullptr;
+};
+
+torch::CppFunction for_dispatcher(std::unique_ptr<Kernel> kernel);
+
+/// The key of torch's kernels for that kind of tensor, from the keys that a call arrived at.
+inline c10::DispatchKey cpu_key_of(c10::DispatchKeySet keys) {
+  return c10::toRuntimePerBackendFunctionalityKey(
+      keys.highestFunctionalityKey(), c10::BackendComponent::CPUBit);
+}
+
+/// Replaces the execute step: to record calls, say, or to allocate results and skip the arithmetic.
+/// It gets each judged call that is one kernel; a composite arrives as its parts. To compute a call
+/// later, keep a copy of it with copies of its operator's handle and of its arguments.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+  virtual Stack execute(const Call& call) = 0;
+};
+
+/// Sets the executor of every thread, and returns the last. With null, calls are computed at once.
+C10_EXPORT Executor* exchange_executor(Executor* executor);
+
+/// The default execute step: computes in the stream's turn, and changes nothing if it fails.
+C10_EXPORT Stack compute_now(const Call& call);
+
+} // namespace torchnpu_sim

@@ -1,0 +1,43 @@
+#include "rules/operator_facts.h"
+
+namespace torchnpu_sim::facts {
+
+std::optional<std::string_view> aten_name(const c10::OperatorName& op) {
+  constexpr std::string_view kAten = "aten::";
+  if (!op.name.starts_with(kAten)) {
+    return std::nullopt;
+  }
+  return std::string_view(op.name).substr(kAten.size());
+}
+
+std::optional<Status> status_of(const c10::OperatorName& op) {
+  std::string name(aten_name(op).value_or(""));
+  if (!op.overload_name.empty()) {
+    name.append(".").append(op.overload_name);
+  }
+  const Overload* row = find(overloads(), name);
+  return row != nullptr ? std::optional(row->status) : std::nullopt;
+}
+
+const DtypeRow* dtype_row_of(const c10::OperatorName& op) {
+  const std::string_view name = aten_name(op).value_or("");
+  const DtypeRow* row = find(dtype_rows(), name);
+  if (row == nullptr && name.ends_with('_')) {
+    row = find(dtype_rows(), name.substr(0, name.size() - 1));
+  }
+  return row;
+}
+
+bool has(const c10::OperatorName& op, Trait trait, std::string_view argument) {
+  const std::string_view overload =
+      op.overload_name.empty() ? std::string_view("default") : op.overload_name;
+  const std::span<const TraitRow> table = trait_rows();
+  const auto rows =
+      std::ranges::equal_range(table, aten_name(op).value_or(""), {}, &TraitRow::name);
+  return std::ranges::any_of(rows, [&](const TraitRow& row) {
+    return row.trait == trait && (row.overload.empty() || row.overload == overload) &&
+           (argument.empty() || row.argument == argument);
+  });
+}
+
+} // namespace torchnpu_sim::facts
