@@ -12,7 +12,7 @@ from timing import duration, medians, print_table
 from transformers import GPT2Config, GPT2LMHeadModel
 
 import torchnpu_sim  # noqa: F401
-from torchnpu_sim._torch_patches import without_chip_rules
+from torchnpu_sim._rules import without_chip_rules
 
 Call = Callable[[], object]
 ADDS_PER_CALL = 100

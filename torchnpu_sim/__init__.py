@@ -5,15 +5,11 @@ from types import ModuleType as _ModuleType
 
 from . import _loader  # noqa: F401  # isort: skip  (it checks torch before the library loads)
 from . import _journal, _registration
-from ._assemble import assemble
-from ._list_tensor import ListTensor, ListTensorDesc, get_include
+from ._ops.assemble import assemble
+from ._ops.list_tensor import ListTensor, ListTensorDesc, get_include
+from ._ops.sparse_fill_empty_rows import infer_sparse_fill_empty_rows, sparse_fill_empty_rows
 from ._report import Report, report
-from ._sparse_fill_empty_rows import (
-    SparseFillEmptyRowsResult,
-    TensorRange,
-    infer_sparse_fill_empty_rows,
-    sparse_fill_empty_rows,
-)
+from ._sparse_fill_empty_rows import SparseFillEmptyRowsResult, TensorRange
 
 _journal.collect_if_asked()
 _registration.register()

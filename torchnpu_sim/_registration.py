@@ -7,7 +7,8 @@ from types import ModuleType
 
 import torch
 
-from . import _C, _compiling, _fused, _hccl, _npu, _torch_patches
+from . import _C, _hccl, _npu, _ops
+from ._compat import compiling, tensors
 
 
 def register() -> None:
@@ -19,9 +20,9 @@ def register() -> None:
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     # Lets Module.npu() move a lazy module, as Module.cuda() can.
     torch.nn.parameter.UninitializedTensorMixin._allowed_methods.append(torch.Tensor.npu)  # type: ignore[attr-defined]
-    _torch_patches.apply()
-    _compiling.register()
-    _fused.register()
+    tensors.apply()
+    compiling.register()
+    _ops.register()
     _hccl.register()
     _C.locate_calls_outside(_library_folders())
 

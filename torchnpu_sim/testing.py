@@ -10,7 +10,7 @@ from torch.autograd.graph import get_gradient_edge
 from torch.testing._comparison import get_tolerances
 from torch.utils._pytree import tree_flatten, tree_map
 
-from ._torch_patches import without_chip_rules
+from ._rules import without_chip_rules
 
 __all__ = ["assert_parity"]
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import torch
 
 import torchnpu_sim
-from torchnpu_sim._torch_patches import without_chip_rules  # noqa: F401
+from torchnpu_sim._rules import without_chip_rules  # noqa: F401
 
 ROOT = Path(__file__).parents[2]
 TIMEOUT = 300

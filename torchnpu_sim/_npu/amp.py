@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .._torch_patches import without_chip_rules
+from .._rules import without_chip_rules
 
 __all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
 

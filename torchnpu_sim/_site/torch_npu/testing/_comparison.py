@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from torchnpu_sim._torch_patches import without_chip_rules
+from torchnpu_sim._rules import without_chip_rules
 
 _SCALARS = (Number, np.bool_)
 _RTOL_DTYPES = (

@@ -9,7 +9,8 @@ from torch import SymInt, Tensor
 from torch.overrides import _get_current_function_mode_stack
 from torch.utils._device import DeviceContext
 
-from . import _C, _assemble_dispatch  # noqa: F401  (importing the first registers its kernels)
+from .. import _C
+from . import assemble_dispatch  # noqa: F401  (registers its kernels)
 
 Offsets = Sequence[int | SymInt]
 

@@ -8,12 +8,12 @@ from typing import Literal, NoReturn
 import torch
 from torch import Tensor
 
-from . import _C
+from .. import _C
 
 
 def get_include() -> str:
     """The folder to give a C++ compiler, for `#include <torchnpu_sim/...>`."""
-    return os.path.join(os.path.dirname(__file__), "include")
+    return os.path.join(os.path.dirname(os.path.dirname(__file__)), "include")
 
 
 class ListTensor:

@@ -2,27 +2,14 @@
 
 import enum
 import functools
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
 import torch._tensor_str
 import torch.testing._comparison
 
-from . import _C
-
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
-
-
-def without_chip_rules(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Exempts `function` from the chip's rules and from the report."""
-
-    @functools.wraps(function)
-    def wrapper(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        return _C.call_without_rules(function, *args, **kwargs)
-
-    return wrapper
+from .. import _C
+from .._rules import without_chip_rules
 
 
 def _patch_printing_and_comparing() -> None:

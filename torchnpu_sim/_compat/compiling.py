@@ -9,7 +9,7 @@ from torch import Tensor
 from torch._prims import rng_prims
 from torch.utils._pytree import tree_leaves
 
-from . import _npu
+from .. import _npu
 
 _library = torch.library.Library("aten", "IMPL")
 

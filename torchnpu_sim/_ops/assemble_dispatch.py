@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from . import _C  # noqa: F401  (defines the operators)
+from .. import _C  # noqa: F401  (defines the operators)
 
 _FUNCTIONAL = torch.ops.npu.assemble.default
 _IN_PLACE = torch.ops.npu.assemble_.default
