@@ -5,7 +5,8 @@ from typing import Any as _Any
 import torch
 
 from .. import _C
-from . import _state, amp, memory, mstx, random, streams, utils
+from .._compat.private import constant_in_graphs as _constant_in_graphs
+from . import amp, memory, mstx, random, streams, utils
 from ._devices import (
     can_device_access_peer,
     current_device,
@@ -116,7 +117,7 @@ _lazy_init = init
 _is_in_bad_fork = _C.in_bad_fork
 
 
-@_state.constant_in_graphs
+@_constant_in_graphs
 def get_amp_supported_dtype() -> list[torch.dtype]:
     """The dtypes that autocast may use on this chip."""
     with_bfloat16 = _C.settings().chip.family.bfloat16

@@ -9,7 +9,9 @@ import warnings
 import torch
 
 from .. import _C
-from ._state import Device, _get_device_index, checked_index, constant_in_graphs, device_count, init
+from .._compat import originals
+from .._compat.private import constant_in_graphs
+from ._state import Device, _get_device_index, checked_index, device_count, init
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,7 +47,7 @@ def current_device() -> int:
 def set_device(device: Device) -> None:
     """Selects the calling thread's device. A negative index changes nothing."""
     if _get_device_index(device) >= 0:
-        torch.accelerator.set_device_index(checked_index(device))
+        originals.set_device_index(checked_index(device))
 
 
 class device:
@@ -72,7 +74,7 @@ class device_of(device):
 
 def synchronize(device: Device = None) -> None:
     """Makes the host wait for every stream of a device."""
-    torch.accelerator.synchronize(checked_index(device))
+    originals.synchronize(checked_index(device))
 
 
 @constant_in_graphs

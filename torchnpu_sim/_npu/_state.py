@@ -1,22 +1,16 @@
 """Starting the devices, and naming one."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 
 from .. import _C
+from .._compat import originals
+from .._compat.private import constant_in_graphs
 
 Device = torch.device | str | int | None
-_F = TypeVar("_F", bound=Callable[..., object])
 
 _queued_calls: list[Callable[[], object]] = []
-
-
-def constant_in_graphs(function: _F) -> _F:
-    """`torch.compiler.assume_constant_result`, without its slow import of Dynamo."""
-    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
-    return function
 
 
 @constant_in_graphs
@@ -60,7 +54,7 @@ def _get_device_index(device: Device, optional: bool = True, allow_cpu: bool = F
         return device
     if not optional:
         raise ValueError("Expected an npu device with an index")
-    return torch.accelerator.current_device_index()
+    return originals.current_device_index()
 
 
 def checked_index(device: Device) -> int:

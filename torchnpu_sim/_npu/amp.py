@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from .._compat import private
 from .._rules import without_chip_rules
 
 __all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
@@ -41,8 +42,9 @@ class GradScaler(torch.amp.GradScaler):
         super().unscale_(optimizer)
 
     def update(self, new_scale: float | torch.Tensor | None = None) -> None:
-        if new_scale is None and not self._dynamic and self._scale is not None:
-            new_scale = self._scale.clone()
+        scale = private.loss_scale(self)
+        if new_scale is None and not self._dynamic and scale is not None:
+            new_scale = scale.clone()
         super().update(new_scale)
 
 

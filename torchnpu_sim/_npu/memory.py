@@ -4,9 +4,8 @@ import os
 import pickle
 from typing import Any
 
-import torch
-
 from .. import _C
+from .._compat import originals, private
 from ._state import Device, checked_index, is_initialized
 
 __all__ = [
@@ -48,7 +47,7 @@ def memory_stats_as_nested_dict(device: Device = None) -> dict[str, Any]:
     if not is_initialized():
         return {}
     index = checked_index(device)
-    return {**torch._C._accelerator_getDeviceStats(index), **_C.driver_counters(index)}
+    return {**private.allocator_statistics(index), **_C.driver_counters(index)}
 
 
 def memory_stats(device: Device = None) -> dict[str, int]:
@@ -91,12 +90,12 @@ def max_memory_reserved(device: Device = None) -> int:
 
 def reset_peak_memory_stats(device: Device = None) -> None:
     """Sets each peak to its current value."""
-    torch.accelerator.reset_peak_memory_stats(checked_index(device))
+    originals.reset_peak_memory_stats(checked_index(device))
 
 
 def reset_accumulated_memory_stats(device: Device = None) -> None:
     """Sets the totals ("allocated", "freed" and the counters) to zero."""
-    torch.accelerator.reset_accumulated_memory_stats(checked_index(device))
+    originals.reset_accumulated_memory_stats(checked_index(device))
 
 
 # Older names.
@@ -107,12 +106,12 @@ reset_max_memory_allocated = reset_max_memory_cached = reset_peak_memory_stats
 
 def mem_get_info(device: Device = None) -> tuple[int, int]:
     """The free and the total bytes of a device. Cached memory is not free."""
-    return torch.accelerator.get_memory_info(checked_index(device))
+    return originals.get_memory_info(checked_index(device))
 
 
 def empty_cache() -> None:
     """Releases every segment that holds no live tensor."""
-    torch.accelerator.empty_cache()
+    originals.empty_cache()
 
 
 def ipc_collect() -> None:

@@ -4,18 +4,18 @@ from typing import Any
 
 import torch
 
+from .._compat import originals
+from .._compat.private import NPU_DEVICE_TYPE as _NPU
 from ._devices import set_device
 from ._state import Device, checked_index
-
-_NPU = int(torch._C._autograd.DeviceType.PrivateUse1.value)
 
 
 class _EventType(type):
     def __instancecheck__(cls, value: object) -> bool:
-        return isinstance(value, torch.Event) and value.device.type == "npu"
+        return isinstance(value, originals.Event) and value.device.type == "npu"
 
 
-class Event(torch.Event, metaclass=_EventType):
+class Event(originals.Event, metaclass=_EventType):
     """A point in a stream, to wait for or to time."""
 
     def __new__(  # type: ignore[misc]
@@ -24,10 +24,10 @@ class Event(torch.Event, metaclass=_EventType):
         if interprocess:
             raise NotImplementedError("The simulator cannot share events between processes.")
         # A plain torch.Event, because torch's own methods refuse subclasses.
-        return torch.Event("npu", enable_timing=enable_timing, blocking=blocking)
+        return originals.Event("npu", enable_timing=enable_timing, blocking=blocking)
 
 
-class Stream(torch.Stream):
+class Stream(originals.Stream):
     """The next stream of a device's pool of 32. A negative priority selects a second pool."""
 
     def __new__(cls, device: Device = None, priority: int = 0, **kwargs: Any) -> "Stream":
@@ -43,7 +43,7 @@ class Stream(torch.Stream):
 
 def current_stream(device: Device = None) -> Stream:
     """The calling thread's stream on a device."""
-    current = torch.accelerator.current_stream(checked_index(device))
+    current = originals.current_stream(checked_index(device))
     return Stream(stream_id=current.stream_id, device_index=current.device_index, device_type=_NPU)
 
 
@@ -56,7 +56,7 @@ def set_stream(stream: torch.Stream | None) -> None:
     """Selects a stream and its device for the calling thread. None changes nothing."""
     if stream is not None:
         set_device(stream.device)
-        torch.accelerator.set_stream(stream)
+        originals.set_stream(stream)
 
 
 class StreamContext:

@@ -1,0 +1,128 @@
+"""The private names of torch that the package reads or calls, for review at each torch release."""
+
+from collections.abc import Callable
+from types import ModuleType, SimpleNamespace
+from typing import Any, TypeAlias, TypeVar
+
+import torch
+from torch import Tensor
+from torch._library import simple_registry
+from torch._library.autograd import make_autograd_impl
+from torch._subclasses.fake_tensor import is_fake
+from torch.autograd import forward_ad
+from torch.overrides import _get_current_function_mode_stack
+from torch.utils import _pytree
+from torch.utils._device import DeviceContext
+
+__all__ = ["is_fake"]
+
+_F = TypeVar("_F", bound=Callable[..., object])
+Operator: TypeAlias = "torch._ops.OpOverload[..., Any]"
+
+tree_leaves = _pytree.tree_leaves
+register_namedtuple = _pytree._register_namedtuple
+
+# The device
+
+NPU_DEVICE_TYPE = int(torch._C._autograd.DeviceType.PrivateUse1.value)
+
+
+def register_device_module(name: str, module: ModuleType) -> None:
+    torch._register_device_module(name, module)
+
+
+def allocator_statistics(device: int) -> dict[str, Any]:
+    return torch._C._accelerator_getDeviceStats(device)
+
+
+def loss_scale(scaler: torch.amp.GradScaler) -> Tensor | None:
+    """None before the first step. Unlike `get_scale`, this does not make the host wait."""
+    return scaler._scale
+
+
+# Tracing
+
+
+def constant_in_graphs(function: _F) -> _F:
+    """`torch.compiler.assume_constant_result`, without its slow import of Dynamo."""
+    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
+    return function
+
+
+def skipped_by_dynamo(function: _F) -> _F:
+    """`torch.compiler.disable(recursive=False)`, without its slow import of Dynamo."""
+    frames: Any = torch._C._dynamo.eval_frame
+    strategy = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.DEFAULT)
+    frames.set_code_exec_strategy(function.__code__, strategy)
+    return function
+
+
+def has_function_mode() -> bool:
+    """Whether a torch function mode is on. A default device concerns only factories."""
+    return torch._C._is_torch_function_mode_enabled() and not all(
+        isinstance(mode, DeviceContext) for mode in _get_current_function_mode_stack()
+    )
+
+
+# The dispatcher
+
+below_autograd = torch._C._AutoDispatchBelowAutograd
+below_version_counting = torch._C._AutoDispatchBelowADInplaceOrView
+is_functional = torch._is_functional_tensor
+
+
+def arguments_of(operator: Operator) -> list[torch.Argument]:
+    return operator._schema.arguments
+
+
+def has_kernel(operator: Operator, key: str) -> bool:
+    return torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), key)
+
+
+def register_fake(
+    operator: Operator, fake: Callable[..., Any], library: torch.library.Library
+) -> None:
+    """`torch.library.register_fake`, without its slow search for the caller's source."""
+    simple_registry.singleton.find(operator.name()).fake_impl.register(
+        fake, fake.__module__, library
+    )
+
+
+def autograd_kernel(
+    operator: Operator, backward: Callable[..., Any], setup_context: Callable[..., None]
+) -> Callable[..., Any]:
+    """The kernel that `torch.library.register_autograd` would register. It takes a key set."""
+    info: Any = SimpleNamespace(_backward_fn=backward, _setup_context_fn=setup_context)
+    return make_autograd_impl(operator, info)
+
+
+def without_functionalization() -> Any:
+    return torch._C._ExcludeDispatchKeyGuard(torch.DispatchKeySet(torch.DispatchKey.Functionalize))
+
+
+def replace_functional(tensor: Tensor, value: Tensor) -> None:
+    """Makes `value` the next version of a functional tensor, and so of its views and its base."""
+    torch._functionalize_replace(tensor, torch._from_functional_tensor(value))
+    torch._functionalize_commit_update(tensor)
+    torch._functionalize_sync(tensor)
+
+
+# Autograd
+
+any_requires_grad = torch._C._any_requires_grad
+
+
+def in_forward_mode() -> bool:
+    return forward_ad._current_level >= 0
+
+
+def base_of(tensor: Tensor) -> Tensor:
+    return tensor if tensor._base is None else tensor._base
+
+
+def is_untracked_view(tensor: Tensor) -> bool:
+    """Whether this is a view that autograd cannot follow a write through."""
+    autograd: Any = torch._C._autograd
+    return (
+        tensor._is_view() and autograd._get_creation_meta(tensor) != autograd.CreationMeta.DEFAULT
+    )
