@@ -7,22 +7,18 @@ from types import ModuleType
 
 import torch
 
-from . import _C, _hccl, _npu, _ops
-from ._compat import compiling, tensors
+from . import _C, _hccl, _npu
+from ._compat import patches, private
 
 
 def register() -> None:
     torch.utils.rename_privateuse1_backend("npu")
-    torch._register_device_module("npu", _npu)
+    private.register_device_module("npu", _npu)
     for name, value in vars(_npu).items():
         if isinstance(value, ModuleType) and value.__name__.startswith(f"{_npu.__name__}."):
             sys.modules[f"torch.npu.{name}"] = value  # for `from torch.npu.amp import ...`
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
-    # Lets Module.npu() move a lazy module, as Module.cuda() can.
-    torch.nn.parameter.UninitializedTensorMixin._allowed_methods.append(torch.Tensor.npu)  # type: ignore[attr-defined]
-    tensors.apply()
-    compiling.register()
-    _ops.register()
+    patches.apply()
     _hccl.register()
     _C.locate_calls_outside(_library_folders())
 

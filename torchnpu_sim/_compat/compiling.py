@@ -1,4 +1,4 @@
-"""What torch.compile and torch.export lack for an npu."""
+"""The patches that torch.compile needs for an npu."""
 
 import functools
 from collections.abc import Callable
@@ -6,24 +6,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._prims import rng_prims
-from torch.utils._pytree import tree_leaves
 
 from .. import _npu
-
-_library = torch.library.Library("aten", "IMPL")
-
-
-def register() -> None:
-    _run_graphs_without_inductor()
-    _extend_to_npu(rng_prims.run_and_save_rng_state, _run_and_save_rng_state)
-    _extend_to_npu(rng_prims.run_with_rng_state, _run_with_rng_state)
-    for name, kernel in (
-        ("_thnn_fused_gru_cell", _gru_cell_meta),
-        ("_thnn_fused_gru_cell_backward", _gru_cell_backward_meta),
-    ):
-        if not torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{name}", "Meta"):
-            _library.impl(name, kernel, "Meta")
+from .private import tree_leaves
 
 
 def _npu_among(*values: Any) -> torch.device | None:
@@ -31,9 +16,8 @@ def _npu_among(*values: Any) -> torch.device | None:
     return next((d for d in devices if isinstance(d, torch.device) and d.type == "npu"), None)
 
 
-def _run_graphs_without_inductor() -> None:
-    """Inductor's CPU code would dereference device addresses, so npu graphs run as ATen calls."""
-    inductor = torch._TorchCompileInductorWrapper.__call__
+def compile_without_inductor(inductor: Callable[..., Any]) -> Callable[..., Any]:
+    """Has npu graphs run as ATen calls."""
 
     @functools.wraps(inductor)
     def compile_graph(wrapper: Any, graph: torch.fx.GraphModule, inputs: Any, **kwargs: Any) -> Any:
@@ -41,11 +25,18 @@ def _run_graphs_without_inductor() -> None:
             return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
         return inductor(wrapper, graph, inputs, **kwargs)
 
-    torch._TorchCompileInductorWrapper.__call__ = compile_graph  # type: ignore[method-assign, assignment]
+    return compile_graph
 
 
-def _extend_to_npu(operator: Any, kernel: Callable[..., Any]) -> None:
-    """For the operators that replay a random one in backward. They know a fixed list of devices."""
+def save_npu_rng_state(operator: Any) -> Any:
+    return _extend_to_npu(operator, _run_and_save_rng_state)
+
+
+def restore_npu_rng_state(operator: Any) -> Any:
+    return _extend_to_npu(operator, _run_with_rng_state)
+
+
+def _extend_to_npu(operator: Any, kernel: Callable[..., Any]) -> Any:
     other_devices = operator.py_kernels[torch.DispatchKey.BackendSelect]
 
     def select(*args: Any, **kwargs: Any) -> Any:
@@ -54,6 +45,7 @@ def _extend_to_npu(operator: Any, kernel: Callable[..., Any]) -> None:
 
     operator.py_kernels[torch.DispatchKey.BackendSelect] = select
     operator._dispatch_cache.clear()
+    return operator
 
 
 def _run_and_save_rng_state(device: torch.device, op: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -69,19 +61,3 @@ def _run_with_rng_state(
         return op(*args, **kwargs)
     finally:
         _npu.set_rng_state(current, device)
-
-
-def _gru_cell_meta(
-    input_gates: Tensor, hidden_gates: Tensor, state: Tensor, *biases: Tensor | None
-) -> tuple[Tensor, Tensor]:
-    batch, hidden = state.shape
-    return state.new_empty(batch, hidden), state.new_empty(batch, 5 * hidden)
-
-
-def _gru_cell_backward_meta(
-    grad: Tensor, workspace: Tensor, has_bias: bool
-) -> tuple[Tensor | None, ...]:
-    batch, hidden = grad.shape
-    gates = [grad.new_empty(batch, 3 * hidden) for _ in range(2)]
-    biases = [grad.new_empty(3 * hidden) if has_bias else None for _ in range(2)]
-    return *gates, grad.new_empty(batch, hidden), *biases

@@ -1,4 +1,4 @@
-"""The call forms of `assemble`. The kernel is csrc/op_api/assemble/assemble.cpp."""
+"""`assemble`: its call forms, shapes and derivatives. See docs/operators/assemble.md."""
 
 import operator
 from collections.abc import Sequence
@@ -6,13 +6,17 @@ from typing import Any, overload
 
 import torch
 from torch import SymInt, Tensor
-from torch.overrides import _get_current_function_mode_stack
-from torch.utils._device import DeviceContext
+from torch.autograd import forward_ad
 
 from .. import _C
-from . import assemble_dispatch  # noqa: F401  (registers its kernels)
+from .._compat import private
+from .registration import Gradients, library, register
 
 Offsets = Sequence[int | SymInt]
+
+_FUNCTIONAL = torch.ops.npu.assemble.default
+_IN_PLACE = torch.ops.npu.assemble_.default
+_BACKWARD = torch.ops.npu._assemble_backward.default
 
 _SINGLE = ("input", "offsets", "out", "parallel")
 _BATCH = ("inputs", "out", "parallel")
@@ -41,21 +45,13 @@ def assemble(*args: Any, **kwargs: Any) -> None:
     items, out, parallel = _bind(args, kwargs)
     if len(items) == 0:
         return
-    if not _is_watched() and _C.try_assemble(items, out, parallel):
+    is_watched = torch.compiler.is_compiling() or private.has_function_mode()
+    if not is_watched and _C.try_assemble(items, out, parallel):
         return
     inputs, offsets = _flatten(items, out)
     if out.is_cpu:
         raise RuntimeError("assemble: out must be on an npu, but it is on cpu")
-    torch.ops.npu.assemble_.default(out, inputs, offsets, parallel)
-
-
-def _is_watched() -> bool:
-    """Whether a tracer or a mode must see the call. A default device concerns only factories."""
-    if torch.compiler.is_compiling():
-        return True
-    return torch._C._is_torch_function_mode_enabled() and not all(
-        isinstance(mode, DeviceContext) for mode in _get_current_function_mode_stack()
-    )
+    _IN_PLACE(out, inputs, offsets, parallel)
 
 
 def _bind(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Sequence[Any], Tensor, bool]:
@@ -121,3 +117,125 @@ def _as_offset(value: Any, index: int) -> int | SymInt:
         problem = "has a negative offset" if offset < 0 else "runs past the end of out, at offset"
         raise RuntimeError(f"assemble: item {index} {problem}: {offset}")
     return offset
+
+
+def _check(out: Tensor, inputs: Sequence[Tensor], offsets: Sequence[int]) -> None:
+    """Refuses what is wrong for every value of the symbols. The kernel checks the rest when the
+    graph runs, so that the graph needs no guard on an offset."""
+    from torch.fx.experimental.symbolic_shapes import statically_known_true as known
+
+    rank = out.dim()
+    if len(offsets) != rank * len(inputs):
+        raise RuntimeError(
+            f"assemble: expected {rank} offsets for each of {len(inputs)} items, but got "
+            f"{len(offsets)}"
+        )
+    for index, input in enumerate(inputs):
+        for what, its, outs in (
+            ("rank", input.dim(), rank),
+            ("dtype", input.dtype, out.dtype),
+            ("device", input.device, out.device),
+        ):
+            if its != outs:
+                raise RuntimeError(f"assemble: item {index} has {what} {its}, but out has {outs}")
+        starts = offsets[index * rank : (index + 1) * rank]
+        for start, size, bound in zip(starts, input.shape, out.shape, strict=True):
+            if known(size == 0) or known(start < 0) or known(start + size > bound):
+                raise RuntimeError(
+                    f"assemble: item {index} of shape {list(input.shape)} at offsets {starts} is "
+                    f"empty or not inside out, of shape {list(out.shape)}"
+                )
+
+
+def _functional_fake(
+    out: Tensor, inputs: list[Tensor], offsets: list[int], parallel: bool = False
+) -> Tensor:
+    _check(out, inputs, offsets)
+    return torch.empty_like(out)
+
+
+def _in_place_fake(
+    out: Tensor, inputs: list[Tensor], offsets: list[int], parallel: bool = False
+) -> Tensor:
+    _check(out, inputs, offsets)
+    return out
+
+
+def _backward_fake(grad: Tensor, items: int, sizes: list[int], offsets: list[int]) -> list[Tensor]:
+    rank = grad.dim()
+    shapes = [grad.shape, *(sizes[item * rank : (item + 1) * rank] for item in range(items))]
+    return [grad.new_empty(shape) for shape in shapes]
+
+
+def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    _, sources, ctx.offsets, _ = inputs
+    ctx.items = len(sources)
+    ctx.sizes = [size for source in sources for size in source.shape]
+
+
+def _differentiate(ctx: Any, grad: Tensor) -> Gradients:
+    rest, *taken = _BACKWARD(grad, ctx.items, ctx.sizes, ctx.offsets)
+    return rest, taken
+
+
+def _save_backward(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
+    ctx.offsets = inputs[-1]
+
+
+def _differentiate_backward(ctx: Any, grads: list[Tensor]) -> Gradients:
+    """The backward operator is the transpose of assemble, so its own gradient is assemble again."""
+    return (_FUNCTIONAL(grads[0], grads[1:], ctx.offsets),)
+
+
+# The operators are linear, so the tangent of a result is the operator applied to the tangents.
+
+
+def _unpack(dual: Tensor) -> tuple[Tensor, Tensor]:
+    primal, tangent = forward_ad.unpack_dual(dual)
+    return primal, torch.zeros_like(primal) if tangent is None else tangent
+
+
+def _functional_dual(out: Tensor, inputs: list[Tensor], *args: Any) -> Tensor:
+    halves = zip(*map(_unpack, (out, *inputs)), strict=True)
+    dual: Tensor = forward_ad.make_dual(*(_FUNCTIONAL(each[0], each[1:], *args) for each in halves))
+    return dual
+
+
+def _in_place_dual(out: Tensor, *args: Any) -> Tensor:
+    return out.copy_(_FUNCTIONAL(out, *args))
+
+
+def _backward_dual(grad: Tensor, *args: Any) -> list[Tensor]:
+    return list(map(forward_ad.make_dual, *(_BACKWARD(each, *args) for each in _unpack(grad))))
+
+
+def _functionalize(out: Tensor, inputs: list[Tensor], *args: Any) -> Tensor:
+    """One call becomes one `npu.assemble` node, whose result is the next version of `out`."""
+    if private.is_functional(out):
+        private.replace_functional(out, _FUNCTIONAL(out, inputs, *args))
+        return out
+    if any(map(private.is_functional, inputs)):
+        raise RuntimeError("assemble: out must be an input of the functionalized function")
+    with private.without_functionalization():
+        _IN_PLACE(out, inputs, *args)
+    return out
+
+
+register(
+    _FUNCTIONAL,
+    _functional_fake,
+    _differentiate,
+    setup_context=_save,
+    forward_mode=_functional_dual,
+)
+register(
+    _IN_PLACE, _in_place_fake, _differentiate, setup_context=_save, forward_mode=_in_place_dual
+)
+register(
+    _BACKWARD,
+    _backward_fake,
+    _differentiate_backward,
+    setup_context=_save_backward,
+    forward_mode=_backward_dual,
+)
+library.impl(_IN_PLACE, _functionalize, "Functionalize")

@@ -1,16 +1,15 @@
 """npu_fusion_attention's fake kernels and gradient."""
 
-from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch._subclasses.fake_tensor import is_fake
 
-from .fakes import like, wide_dtype
-from .gradients import below_autograd, needs_graph
+from .._compat import private
+from .registration import Gradients, register
+from .results import like, wide_dtype
 
 _Arguments = dict[str, Any]
 _npu = torch.ops.npu
@@ -32,8 +31,8 @@ _SAVED_OPTIONS = (
 
 @cache
 def _defaults() -> _Arguments:
-    schema = _npu.npu_fusion_attention.default._schema
-    return {argument.name: argument.default_value for argument in schema.arguments}
+    arguments = private.arguments_of(_npu.npu_fusion_attention.default)
+    return {argument.name: argument.default_value for argument in arguments}
 
 
 def _named(args: tuple[Any, ...]) -> _Arguments:
@@ -100,47 +99,44 @@ def _fake_dropout_mask(query: Tensor, numels: int, keep_prob: float) -> Tensor:
     return query.new_empty((numels + 7) // 8, dtype=torch.uint8)
 
 
-FAKE_KERNELS: dict[str, Callable[..., Any]] = {
-    "npu_fusion_attention": _fake_forward,
-    "npu_fusion_attention_grad": _fake_backward,
-    "_npu_fusion_attention_grad_with_mask": _fake_backward,
-    "_npu_fusion_attention_dropout_mask": _fake_dropout_mask,
-}
-
-
-class _FusionAttention(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, call: _Arguments, *differentiable: Tensor | None) -> Any:
-        results = below_autograd(_npu.npu_fusion_attention.default, *call.values())
-        ctx.mark_non_differentiable(*results[1:4])
-        ctx.set_materialize_grads(False)
-        ctx.save_for_backward(*results[:3], *(call[name] for name in _SAVED_TENSORS))
-        ctx.options = {name: call[name] for name in _SAVED_OPTIONS} | {"scale_value": call["scale"]}
-        ctx.dropout = dict(zip(("seed", "offset", "numels"), results[4:], strict=True))
-        return results
-
-    @staticmethod
-    def backward(ctx: Any, dy: Tensor | None, *_: None) -> tuple[Tensor | None, ...]:
-        if dy is None:
-            return (None,) * len(ctx.needs_input_grad)
-        names = ("attention_in", "softmax_max", "softmax_sum", *_SAVED_TENSORS)
-        call = dict(zip(names, ctx.saved_tensors, strict=True)) | ctx.options
-        if call["dropout_mask"] is None:
-            del call["dropout_mask"]
-            gradients = _npu.npu_fusion_attention_grad(dy=dy, **call, **ctx.dropout)
-        else:
-            gradients = _npu._npu_fusion_attention_grad_with_mask(dy=dy, **call)
-        pairs = zip((None, *gradients), ctx.needs_input_grad, strict=True)
-        return tuple(gradient if needed else None for gradient, needed in pairs)
-
-
-def autograd_kernel(operator: Any, /, *args: Any) -> Any:
-    if not needs_graph(*args):
-        return below_autograd(operator, *args)
+def _with_dropout_mask(*args: Any) -> tuple[Any, ...]:
+    """See Note [Dropout in a traced graph]."""
     call = _named(args)
-    if call["keep_prob"] < 1 and call["dropout_mask"] is None and is_fake(call["query"]):
-        # See Note [Dropout in a traced graph].
+    if call["keep_prob"] < 1 and call["dropout_mask"] is None and private.is_fake(call["query"]):
         call["dropout_mask"] = _npu._npu_fusion_attention_dropout_mask(
             call["query"].detach(), _count_scores(call), call["keep_prob"]
         )
-    return _FusionAttention.apply(call, *(call[name] for name in _DIFFERENTIABLE))
+    return tuple(call.values())
+
+
+def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Any, ...]) -> None:
+    call = _named(inputs)
+    ctx.mark_non_differentiable(*output[1:4])
+    ctx.set_materialize_grads(False)
+    ctx.save_for_backward(*output[:3], *(call[name] for name in _SAVED_TENSORS))
+    ctx.options = {name: call[name] for name in _SAVED_OPTIONS} | {"scale_value": call["scale"]}
+    ctx.dropout = dict(zip(("seed", "offset", "numels"), output[4:], strict=True))
+
+
+def _backward(ctx: Any, dy: Tensor, *_: None) -> Gradients:
+    names = ("attention_in", "softmax_max", "softmax_sum", *_SAVED_TENSORS)
+    call = dict(zip(names, ctx.saved_tensors, strict=True)) | ctx.options
+    if call["dropout_mask"] is None:
+        del call["dropout_mask"]
+        gradients = _npu.npu_fusion_attention_grad(dy=dy, **call, **ctx.dropout)
+    else:
+        gradients = _npu._npu_fusion_attention_grad_with_mask(dy=dy, **call)
+    by_name = dict(zip(_DIFFERENTIABLE, gradients, strict=True))
+    return [by_name.get(name) for name in _defaults()]
+
+
+register(
+    _npu.npu_fusion_attention.default,
+    _fake_forward,
+    _backward,
+    setup_context=_save,
+    before_recording=_with_dropout_mask,
+)
+register(_npu.npu_fusion_attention_grad.default, _fake_backward)
+register(_npu._npu_fusion_attention_grad_with_mask.default, _fake_backward)
+register(_npu._npu_fusion_attention_dropout_mask.default, _fake_dropout_mask, differentiable=False)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from .. import _C
+from .registration import library, register
 
 
 def get_include() -> str:
@@ -108,9 +109,8 @@ def _decode_fake(words: Tensor) -> Tensor:
     return words.new_empty(context.new_dynamic_size(min=1), context.new_dynamic_size(min=2))
 
 
-_library = torch.library.Library("npu", "IMPL")
-torch.library.register_fake("npu::list_tensor_pack", _pack_fake, lib=_library)
-torch.library.register_fake("npu::list_tensor_decode", _decode_fake, lib=_library)
-# Addresses have no gradient, and the default handlers of the other two would pack a temporary copy.
-for _key in ("Autograd", "Conjugate", "Negative"):
-    _library.impl("list_tensor_pack", torch.library.fallthrough_kernel, _key)
+register(torch.ops.npu.list_tensor_pack.default, _pack_fake, differentiable=False)
+register(torch.ops.npu.list_tensor_decode.default, _decode_fake, differentiable=False)
+# The default handlers of these keys would pack the address of a temporary copy.
+for _key in ("Conjugate", "Negative"):
+    library.impl("list_tensor_pack", torch.library.fallthrough_kernel, _key)

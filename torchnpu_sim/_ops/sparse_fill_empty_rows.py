@@ -1,4 +1,4 @@
-"""SparseFillEmptyRows for eager code, graphs and autograd. See docs/operators/sparse_fill_empty_rows.md."""
+"""SparseFillEmptyRows. See docs/operators/sparse_fill_empty_rows.md."""
 
 import math
 import numbers
@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.utils._pytree
 from torch import Tensor
-from torch.autograd import forward_ad
 
+from .._compat import private
 from .._sparse_fill_empty_rows import SparseFillEmptyRowsResult, TensorRange, _Ranges
+from .registration import Gradients, register
 
 _FORWARD = torch.ops.npu.sparse_fill_empty_rows.default
 _BACKWARD = torch.ops.npu._sparse_fill_empty_rows_backward.default
@@ -42,7 +42,6 @@ def sparse_fill_empty_rows(
         dense_shape = _upload(extents, torch.int64, indices.device)
     if not isinstance(default_value, Tensor):
         default_value = _upload(_fitted(default_value, values.dtype), values.dtype, values.device)
-    _refuse_tangents(values, default_value)
     result = SparseFillEmptyRowsResult(*_FORWARD(indices, values, dense_shape, default_value))
     if extents and torch.compiler.is_compiling():
         _tell_graph_the_rows(result, extents[0])
@@ -94,12 +93,6 @@ def _tell_graph_the_rows(result: SparseFillEmptyRowsResult, rows: int | torch.Sy
         torch._check(result.empty_row_indicator.shape[0] == rows)
         torch._check(result.y_values.shape[0] >= rows)
         torch._check(result.y_values.shape[0] <= count + rows)
-
-
-def _refuse_tangents(*tensors: Tensor) -> None:
-    """torch would silently drop them at a custom operator."""
-    if any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors):
-        raise NotImplementedError(_message("forward-mode differentiation is not supported"))
 
 
 def _upload(data: Any, dtype: torch.dtype, device: torch.device) -> Tensor:
@@ -171,8 +164,7 @@ def _constant_extents(dense_shape: Tensor | Sequence[int]) -> list[int]:
     return extents
 
 
-@torch.library.register_fake(_FORWARD)
-def _(
+def _forward_fake(
     indices: Tensor, values: Tensor, dense_shape: Tensor, default_value: Tensor
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     # The kernel checks everything else when the graph runs.
@@ -193,8 +185,7 @@ def _(
     )
 
 
-@torch.library.register_fake(_BACKWARD)
-def _(reverse_index_map: Tensor, grad_y_values: Tensor) -> tuple[Tensor, Tensor]:
+def _backward_fake(reverse_index_map: Tensor, grad_y_values: Tensor) -> tuple[Tensor, Tensor]:
     return grad_y_values.new_empty(reverse_index_map.shape), grad_y_values.new_empty(())
 
 
@@ -203,10 +194,7 @@ def _save_forward(ctx: Any, inputs: tuple[Tensor, ...], output: tuple[Tensor, ..
     ctx.save_for_backward(output[3])
 
 
-def _differentiate_forward(ctx: Any, *grads: Tensor | None) -> tuple[Tensor | None, ...]:
-    if grads[1] is None:
-        return None, None, None, None
-    _refuse_tangents(grads[1])
+def _differentiate_forward(ctx: Any, *grads: Tensor | None) -> Gradients:
     grad_values, grad_default_value = _BACKWARD(*ctx.saved_tensors, grads[1])
     return None, grad_values, None, grad_default_value
 
@@ -216,7 +204,7 @@ def _save_backward(ctx: Any, inputs: tuple[Tensor, ...], output: tuple[Tensor, .
     ctx.length = inputs[1].shape[0]
 
 
-def _differentiate_backward(ctx: Any, values: Tensor, default: Tensor) -> tuple[None, Tensor]:
+def _differentiate_backward(ctx: Any, values: Tensor, default: Tensor) -> Gradients:
     """The forward again, on a vector that has a row for each position of the output."""
     (positions,) = ctx.saved_tensors
     shape = positions.new_full((1,), ctx.length)
@@ -225,9 +213,9 @@ def _differentiate_backward(ctx: Any, values: Tensor, default: Tensor) -> tuple[
     return None, filled
 
 
-torch.library.register_autograd(_FORWARD, _differentiate_forward, setup_context=_save_forward)
-torch.library.register_autograd(_BACKWARD, _differentiate_backward, setup_context=_save_backward)
+register(_FORWARD, _forward_fake, _differentiate_forward, setup_context=_save_forward)
+register(_BACKWARD, _backward_fake, _differentiate_backward, setup_context=_save_backward)
 # Lets torch.export.save store a program that returns the tuple.
-torch.utils._pytree._register_namedtuple(
+private.register_namedtuple(
     SparseFillEmptyRowsResult, serialized_type_name="torchnpu_sim.SparseFillEmptyRowsResult"
 )

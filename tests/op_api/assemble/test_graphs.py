@@ -3,6 +3,7 @@
 import pytest
 import torch
 from torch._dynamo.testing import CompileCounterWithBackend
+from torch.autograd import forward_ad
 from torch.export import Dim, export
 
 from torchnpu_sim import assemble
@@ -72,6 +73,37 @@ def test_compiled_values_and_gradients(program):
         out = run(*inputs)
         results.append([out, *torch.autograd.grad(out, inputs, weights, materialize_grads=True)])
     torch.testing.assert_close(*results)
+
+
+def tangent_by_transform(program, primals, tangents):
+    return torch.func.jvp(program, primals, tangents)[1]
+
+
+def tangent_by_duals(program, primals, tangents):
+    with forward_ad.dual_level():
+        duals = [forward_ad.make_dual(*pair) for pair in zip(primals, tangents, strict=True)]
+        return forward_ad.unpack_dual(program(*duals)).tangent
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("tangent", [tangent_by_transform, tangent_by_duals])
+@pytest.mark.parametrize("program", [overlapping, functional])
+def test_the_tangent_of_a_linear_program_is_the_program_on_tangents(program, tangent, compiled):
+    primals, tangents = ((rand(3, 4), rand(2, 2), rand(2, 2)) for _ in range(2))
+    if compiled:
+        torch.compiler.reset()
+        tangent = torch.compile(tangent, backend="aot_eager")
+    assert torch.equal(tangent(program, primals, tangents), program(*tangents))
+
+
+def test_an_inference_tensor_is_refused_before_a_differentiated_write():
+    with torch.inference_mode():
+        out = torch.zeros(2, device="npu")
+    with forward_ad.dual_level():
+        for source in (rand(1, grad=True), forward_ad.make_dual(rand(1), rand(1))):
+            with pytest.raises(RuntimeError, match="inference tensor"):
+                assemble(source, [0], out)
+    assert out.tolist() == [0, 0]
 
 
 def test_a_scalar_has_a_gradient():

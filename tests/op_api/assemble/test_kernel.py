@@ -206,7 +206,7 @@ BAD_ITEMS = {
 @pytest.mark.parametrize("message", BAD_ITEMS)
 def test_a_bad_item_is_named_and_nothing_is_written(message):
     out = zeros(4, 4)
-    with pytest.raises(RuntimeError, match=f"assemble: item 1 .*{re.escape(message)}"):
+    with pytest.raises(RuntimeError, match=f"assemble_?: item 1 .*{re.escape(message)}"):
         assemble([(ones(2, 2), [0, 0]), BAD_ITEMS[message]()], out)
     assert not bits(out).any()
 

@@ -1,36 +1,21 @@
-"""The shapes and dtypes of results. Arguments are checked when the real kernels run."""
+"""Mixtures of experts: routing tokens to the experts and back, and the grouped matmul."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from .registration import Gradients, register, saved_call
+from .results import like
+
+_npu = torch.ops.npu
+
 # An `int` argument receives a dtype as the number of its ScalarType.
 _DTYPES = {5: torch.float16, 6: torch.float32, 15: torch.bfloat16}
 
 
-def wide_dtype(tensor: Tensor) -> torch.dtype:
-    return torch.promote_types(tensor.dtype, torch.float32)
-
-
-def like(tensor: Tensor) -> Tensor:
-    """Results are contiguous, whatever the inputs' strides."""
-    return tensor.new_empty(tensor.shape)
-
-
-def _rms_norm(self: Tensor, gamma: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
-    reduced = [*self.shape[: self.dim() - gamma.dim()], *[1] * gamma.dim()]
-    return like(self), self.new_empty(reduced, dtype=wide_dtype(self))
-
-
-def _halved(self: Tensor, dim: int = -1, *_: Any) -> Tensor:
-    sizes = list(self.shape)
-    sizes[dim] //= 2
-    return self.new_empty(sizes)
-
-
-def _permute(
+def _permute_fake(
     tokens: Tensor, indices: Tensor, num_out_tokens: int | None = None, *_: Any
 ) -> tuple[Tensor, Tensor]:
     total, wanted = indices.numel(), num_out_tokens or 0
@@ -38,17 +23,38 @@ def _permute(
     return tokens.new_empty(rows, tokens.shape[1]), tokens.new_empty(total, dtype=torch.int32)
 
 
-def _unpermute(permuted: Tensor, indices: Tensor, probs: Tensor | None = None, *_: Any) -> Tensor:
+def _permute_backward(ctx: Any, grad: Tensor, _: None) -> Gradients:
+    tokens, indices, *_options, order = saved_call(ctx)
+    return (_npu.npu_moe_token_permute_grad(tokens, grad, indices, order),)
+
+
+register(_npu.npu_moe_token_permute.default, _permute_fake, _permute_backward)
+register(_npu.npu_moe_token_permute_grad.default, lambda tokens, *_: like(tokens))
+
+
+def _unpermute_fake(
+    permuted: Tensor, indices: Tensor, probs: Tensor | None = None, *_: Any
+) -> Tensor:
     return permuted.new_empty((indices if probs is None else probs).shape[0], permuted.shape[1])
 
 
-def _unpermute_grad(
+def _unpermute_grad_fake(
     permuted: Tensor, grad: Tensor, indices: Tensor, probs: Tensor | None = None, *_: Any
 ) -> tuple[Tensor, Tensor]:
     return like(permuted), permuted.new_empty(0) if probs is None else like(probs)
 
 
-def _grouped_matmul(
+def _unpermute_backward(ctx: Any, grad: Tensor) -> Gradients:
+    permuted, order, probs, *_options = saved_call(ctx)
+    dpermuted, dprobs = _npu.npu_moe_token_unpermute_grad(permuted, grad, order, probs)
+    return dpermuted, None, dprobs
+
+
+register(_npu.npu_moe_token_unpermute.default, _unpermute_fake, _unpermute_backward)
+register(_npu.npu_moe_token_unpermute_grad.default, _unpermute_grad_fake)
+
+
+def _grouped_matmul_fake(
     x: Sequence[Tensor],
     weight: Sequence[Tensor],
     *,
@@ -77,19 +83,5 @@ def _grouped_matmul(
     return [x[0].new_empty(shape, dtype=dtype) for shape in shapes]
 
 
-KERNELS: dict[str, Callable[..., Any]] = {
-    "npu_rms_norm": _rms_norm,
-    "npu_rms_norm_backward": lambda dy, self, gamma, rstd: (like(self), like(gamma)),
-    "npu_rotary_mul": lambda self, *_: like(self),
-    "npu_rotary_mul_backward": lambda grad, self, r1, r2, *_: (like(self), like(r1), like(r2)),
-    "npu_swiglu": _halved,
-    "npu_swiglu_backward": lambda grad, self, *_: like(self),
-    "npu_geglu": lambda *args: (_halved(*args), _halved(*args)),
-    "npu_geglu_grad": lambda grad, self, *_: like(self),
-    "npu_grouped_matmul": _grouped_matmul,
-    "npu_grouped_matmul.List": _grouped_matmul,
-    "npu_moe_token_permute": _permute,
-    "npu_moe_token_permute_grad": lambda tokens, *_: like(tokens),
-    "npu_moe_token_unpermute": _unpermute,
-    "npu_moe_token_unpermute_grad": _unpermute_grad,
-}
+register(_npu.npu_grouped_matmul.default, _grouped_matmul_fake)
+register(_npu.npu_grouped_matmul.List, _grouped_matmul_fake)

@@ -1,0 +1,152 @@
+"""For each patch, a check that fails without it. test_patches.py runs this as a program.
+
+Arguments: the target to leave unpatched, or "", and then the targets to check.
+"""
+
+import contextlib
+import gc
+import pkgutil
+import sys
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.utils.checkpoint import checkpoint
+
+
+def findings():
+    return [finding[:2] for finding in sys.modules["torchnpu_sim._C"].findings()]
+
+
+def printing():
+    x = torch.tensor([0.5, 1.5]).npu()
+    sys.modules["torchnpu_sim._C"].clear_findings()
+    str(x)
+    assert findings() == [("synchronization", "print")]
+
+
+def comparing():
+    x = torch.tensor([0.5, 1.5]).npu()
+    sys.modules["torchnpu_sim._C"].clear_findings()
+    torch.testing.assert_close(x, x)
+    assert findings() == []
+
+
+def byteswap():
+    x = torch.tensor([1], dtype=torch.int16).npu()
+    x.untyped_storage().byteswap(torch.int16)
+    assert x.item() == 256
+
+
+def dlpack():
+    assert torch.ones(1, device="npu:1").__dlpack_device__() == (12, 1)
+
+
+def lazy_module():
+    assert torch.nn.LazyLinear(2).npu().weight.device.type == "npu"
+
+
+def meta_offsets():
+    values, offsets = torch.ones(3, 2).npu(), torch.tensor([0, 1, 3], device="meta")
+    try:
+        torch.ops.aten._jagged_to_padded_dense_forward(values, [offsets], [2])
+    except RuntimeError:
+        return
+    raise AssertionError("an uninitialised result")
+
+
+def failed_backward():
+    def fail():
+        weight = torch.ones(8, device="npu", requires_grad=True)
+        waiting, failing = weight.sin().sum(), weight.exp()
+        (waiting + failing.add_(1).sum()).backward()
+
+    gc.collect()
+    before = torch.npu.memory_allocated()
+    with contextlib.suppress(RuntimeError):
+        fail()
+    gc.collect()
+    assert torch.npu.memory_allocated() == before
+
+
+def failed_backward_after_tracing():
+    with torch.compiler._patch_engine_backward():
+        pass
+    failed_backward()
+
+
+def default_compiler():
+    assert torch.compile(lambda x: x * 2 + 1)(torch.ones(2).npu()).tolist() == [3, 3]
+
+
+def compiled_checkpoint():
+    @torch.compile(fullgraph=True, backend="aot_eager")
+    def dropped(x):
+        return checkpoint(lambda x: torch.dropout(x * x, 0.5, True), x, use_reentrant=False)
+
+    x = torch.ones(100, device="npu", requires_grad=True)
+    y = dropped(x)
+    assert torch.equal(torch.autograd.grad(y.sum(), x)[0], 2 * y)
+
+
+def default_backend():
+    dist.init_process_group("cpu:gloo", store=dist.HashStore(), rank=0, world_size=1)
+    assert dist.group.WORLD.name() == "gloo"
+    dist.destroy_process_group()
+
+
+def device_mesh():
+    options = {"store": dist.HashStore(), "rank": 0, "world_size": 1}
+    dist.init_process_group("hccl", device_id=torch.device("npu", 0), **options)
+    # With options, even a dimension that spans the world gets a group of its own.
+    mesh = init_device_mesh(
+        "npu", (1,), backend_override={0: (None, dist.ProcessGroupGloo._Options())}
+    )
+    assert mesh.get_group(0).size() == 1
+    dist.destroy_process_group()
+
+
+CHECKS = {
+    "torch._tensor_str:_str": printing,
+    "torch.testing._comparison:TensorLikePair.compare": comparing,
+    "torch:UntypedStorage._byteswap": byteswap,
+    "torch:Tensor.__dlpack_device__": dlpack,
+    "torch.nn.parameter:UninitializedTensorMixin._allowed_methods": lazy_module,
+    "torch:ops.aten._jagged_to_padded_dense_forward.default": meta_offsets,
+    "torch.autograd:_engine_run_backward": failed_backward,
+    "torch.autograd.graph:_engine_run_backward": failed_backward_after_tracing,
+    "torch:_TorchCompileInductorWrapper.__call__": default_compiler,
+    "torch._prims.rng_prims:run_and_save_rng_state": compiled_checkpoint,
+    "torch._prims.rng_prims:run_with_rng_state": compiled_checkpoint,
+    "torch.distributed.distributed_c10d:_new_process_group_helper": default_backend,
+    "torch.distributed.device_mesh:split_group": device_mesh,
+}
+
+
+def import_without(target):
+    """Imports the package into a torch that seems to lack `target`."""
+    resolve = pkgutil.resolve_name
+
+    class Lacking:
+        def __init__(self, path):
+            vars(self).update(path=path, owner=resolve(path))
+
+        def __getattr__(self, name):
+            if target in (self.path + name, f"{self.path}.{name}"):
+                raise AttributeError(name)
+            return getattr(self.owner, name)
+
+        def __setattr__(self, name, value):
+            setattr(self.owner, name, value)
+
+    pkgutil.resolve_name = Lacking
+    import torchnpu_sim  # noqa: F401
+
+    pkgutil.resolve_name = resolve
+
+
+if __name__ == "__main__":
+    import_without(sys.argv[1])
+    for target in sys.argv[2:]:
+        print("checking", target, flush=True)
+        CHECKS[target]()

@@ -1,0 +1,101 @@
+"""The table of all that `import torchnpu_sim` replaces in torch, where torch offers no hook.
+
+tests/compat/test_patches.py shows each fault without its patch, so it fails when one can go.
+"""
+
+import logging
+import pkgutil
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from .._rules import without_chip_rules
+from . import backward, compiling, distributed, meta, tensors
+
+
+class Patch(NamedTuple):
+    target: str  # "module:attribute", where the attribute may be dotted
+    replace: Callable[[Any], Any]  # from the target's value to its new one
+    reason: str  # what goes wrong without it
+
+
+PATCHES = (
+    Patch(
+        "torch._tensor_str:_str",
+        tensors.print_without_rules,
+        "printing computes on the device, with the cast to float64 that a chip demotes",
+    ),
+    Patch(
+        "torch.testing._comparison:TensorLikePair.compare",
+        without_chip_rules,
+        "assert_close computes on the device, where the chip's rules would judge it",
+    ),
+    Patch(
+        "torch:UntypedStorage._byteswap",
+        tensors.byteswap_on_host,
+        "byteswap dereferences the device address",
+    ),
+    Patch(
+        "torch:Tensor.__dlpack_device__",
+        tensors.name_dlpack_device,
+        "DLPack knows the device only under its name before the renaming",
+    ),
+    Patch(
+        "torch.nn.parameter:UninitializedTensorMixin._allowed_methods",
+        tensors.allow_npu_method,
+        "Module.npu() cannot move a lazy module, though Module.cuda() can",
+    ),
+    Patch(
+        "torch:ops.aten._jagged_to_padded_dense_forward.default",
+        meta.check_meta_operands,
+        "npu values with meta offsets give an uninitialised npu tensor",
+    ),
+    Patch(
+        "torch.autograd:_engine_run_backward",
+        backward.discard_tasks_after_errors,
+        "a backward pass that raises holds device memory until the next one",
+    ),
+    Patch(
+        "torch.autograd.graph:_engine_run_backward",
+        backward.discard_tasks_after_errors,
+        "tracing a backward pass leaves this function in place of the patched one above",
+    ),
+    Patch(
+        "torch:_TorchCompileInductorWrapper.__call__",
+        compiling.compile_without_inductor,
+        "torch.compile's default backend cannot generate code for an npu",
+    ),
+    Patch(
+        "torch._prims.rng_prims:run_and_save_rng_state",
+        compiling.save_npu_rng_state,
+        "a compiled checkpoint saves random states for a fixed list of devices only",
+    ),
+    Patch(
+        "torch._prims.rng_prims:run_with_rng_state",
+        compiling.restore_npu_rng_state,
+        "a compiled checkpoint restores random states for a fixed list of devices only",
+    ),
+    Patch(
+        "torch.distributed.distributed_c10d:_new_process_group_helper",
+        distributed.set_default_backend,
+        "once any plug-in backend is registered, a group can lack its default backend, and warns",
+    ),
+    Patch(
+        "torch.distributed.device_mesh:split_group",
+        distributed.create_instead_of_splitting,
+        "after `device_id=`, a device mesh splits the default group, which hccl cannot do",
+    ),
+)
+
+
+def apply() -> None:
+    """Applies each patch whose target this torch has, and logs the others."""
+    for target, replace, reason in PATCHES:
+        module, _, path = target.partition(":")
+        parents, _, name = path.rpartition(".")
+        try:
+            owner = pkgutil.resolve_name(f"{module}:{parents}")
+            setattr(owner, name, replace(getattr(owner, name)))
+        except (ImportError, AttributeError, KeyError) as error:
+            logging.getLogger("torchnpu_sim").warning(
+                "torchnpu_sim cannot patch %s (%r). Without the patch, %s.", target, error, reason
+            )
