@@ -10,7 +10,7 @@ CXX_FILES = $(shell find csrc tests examples benchmarks -name '*.cpp' -o -name '
 # ATen includes omp.h, which the clang-tidy wheel lacks.
 TIDY_OPENMP = --extra-arg=-fno-openmp
 
-.PHONY: build compile demo test test-slow conformance test-runtime fuzz bench lint format clean
+.PHONY: build compile demo test test-slow conformance test-runtime fuzz bench docs lint format clean
 
 build: $(VENV)/.installed
 
@@ -55,6 +55,9 @@ fuzz:
 
 bench: build $(VENV)/.with-test
 	@for benchmark in benchmarks/bench_*.py; do python $$benchmark || exit; done
+
+docs: $(VENV)/.tools
+	python -m codegen.operator_page > docs/operators/index.md
 
 lint: build $(VENV)/.with-test $(VENV)/.with-lint
 	ruff check

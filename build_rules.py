@@ -48,7 +48,7 @@ def _compile_flags() -> list[str]:
         *("-std=c++20", "-O2", "-fPIC", "-fwrapv", "-DNDEBUG", "-DUSE_KINETO"),
         "-DAT_PER_OPERATOR_HEADERS",  # or torch's own headers include those of every operator
         # ninja compares commands and time stamps, but is not told of system headers.
-        f"-DTORCHNPU_SIM_BUILT_WITH={torch.__version__}",
+        f'-DTORCHNPU_SIM_BUILT_WITH="{torch.__version__}"',
         "-fopenmp",  # at::parallel_for is serial without it
         "-fvisibility=hidden",
         "-fvisibility-inlines-hidden",  # these two make a small operator's many calls direct

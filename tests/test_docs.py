@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from codegen.operator_page import render_page
 from support import ROOT, run_isolated
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))]}
@@ -44,6 +45,10 @@ def test_links_lead_somewhere(name):
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
     assert name == "README.md" or f"({page.relative_to(ROOT)})" in PAGES["README.md"].read_text()
+
+
+def test_the_table_of_operators_is_current():
+    assert PAGES["index.md"].read_text() == render_page(), "run `make docs`"
 
 
 def run_example(name, *arguments):

@@ -185,3 +185,52 @@ def test_the_random_state_is_left_alone():
 def test_a_check_that_cannot_fail_is_refused():
     with pytest.raises(ValueError, match="nothing to compare"):
         assert_parity(lambda: None)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int32, torch.bool], ids=str)
+def test_reading_uninitialised_memory_never_passes(dtype):
+    x = torch.ones(64, dtype=dtype)
+    for _ in range(10):  # whatever earlier calls have left behind
+        assert "output" in failure(torch.empty_like, x)
+        assert "output" in failure(
+            lambda x: x.new_empty(0).resize_(64), x, reference=torch.zeros_like
+        )
+    assert_parity(lambda x: torch.empty_like(x).copy_(x), x)
+
+
+def test_a_gradient_from_uninitialised_memory_never_passes():
+    class Forgetful(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x * 2)
+        backward = staticmethod(lambda ctx, grad: grad * 2 + torch.empty_like(grad) * 0)
+
+    assert "gradient of args[0]" in failure(Forgetful.apply, torch.ones(8, requires_grad=True))
+
+
+def narrow(*shape, dtype=torch.bfloat16):
+    return torch.randn(shape).to(dtype).requires_grad_()
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
+def test_accumulating_in_float32_is_no_difference(dtype):
+    x = narrow(6, 4, 24, 24, dtype=dtype)
+    attention = torch.nn.functional.scaled_dot_product_attention
+    assert_parity(attention, x, x, x)
+    assert_parity(torch.inference_mode()(attention), x, x, x, rtol=0, atol=0)
+    assert_parity(torch.nn.Conv2d(4, 8, 3, dtype=dtype), x)
+    assert_parity(torch.nn.TransformerEncoderLayer(24, 2, 64, dropout=0, dtype=dtype), x[0])
+
+
+def test_a_kernel_may_be_more_exact_than_its_reference_but_not_wrong():
+    def running_sum(x):
+        return sum(x.unbind(), x.new_zeros(()))
+
+    x = narrow(500, 8)
+    assert_parity(lambda x: x.sum(0), x, reference=running_sum)
+    assert "output" in failure(lambda x: x.sum(0) * 1.05, x, reference=running_sum)
+
+    def one_wrong_element(a, b):
+        product = a @ b
+        product[3, 5] += 0 if product.is_cpu else 1
+        return product
+
+    assert "at (3, 5)" in failure(one_wrong_element, narrow(64, 64), narrow(64, 64))

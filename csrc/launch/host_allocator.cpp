@@ -38,7 +38,11 @@ class HostAllocator final : public c10::Allocator {
     current->admit(nbytes);
     check_host_room(nbytes);
     void* data = c10::alloc_cpu(nbytes);
-    return {data, data, &free_kernel_allocation, c10::kCPU};
+    c10::DataPtr owner(data, data, &free_kernel_allocation, c10::kCPU);
+    if (ExposeUninitialised::active() && nbytes > 0) { // it may become a result
+      poison({static_cast<std::byte*>(data), nbytes}, c10::kFloat);
+    }
+    return owner;
   }
 
   c10::DeleterFnPtr raw_deleter() const override {

@@ -7,7 +7,7 @@ from support import ROOT
 
 PACKAGE = ROOT / "torchnpu_sim"
 # The loader runs before torch is known to be the right release. The last five are tools.
-EXEMPT = {"_compat", "_loader.py", "_site", "_cli", "_extension", "codegen", "testing.py"}
+EXEMPT = {"_compat", "_loader.py", "_site", "_cli", "_extension", "codegen", "_parity"}
 DOCUMENTED = re.compile(r"torch\.(ops\.|_check$)")
 
 

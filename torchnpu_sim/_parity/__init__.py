@@ -1,0 +1,1 @@
+"""The parts of `torchnpu_sim.testing.assert_parity`."""
