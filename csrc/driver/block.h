@@ -9,6 +9,7 @@
 #include <tuple>
 #include <utility>
 
+#include "driver/address_range.h"
 #include "driver/host_bytes.h"
 #include "driver/stream.h"
 
@@ -18,7 +19,6 @@ namespace torchnpu_sim::driver {
 // A device address lies in a mapping that can never be read or written, so host code that
 // dereferences one faults, as it would with a chip. The contents live in the block's HostBytes,
 // and Block::translate is the only way from the one to the other.
-using Address = std::uintptr_t;
 
 class CachingAllocator;
 struct Block;
@@ -61,6 +61,7 @@ struct Segment {
   Stream stream;
   bool small = false;
   std::map<Address, Block> blocks;
+  AddressRange range;
 };
 
 /// Shared ownership of a live block. The last owner returns it to its pool.

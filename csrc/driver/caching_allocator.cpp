@@ -1,13 +1,12 @@
 #include "driver/caching_allocator.h"
 
-#include <sys/mman.h>
-
 #include <array>
 #include <chrono>
 #include <iomanip>
 #include <sstream>
 #include <string>
 
+#include "driver/fault_handler.h"
 #include "driver/journal.h"
 #include "driver/units.h"
 
@@ -242,15 +241,14 @@ Block* CachingAllocator::new_segment(std::size_t size, int stream) {
   if (static_cast<std::size_t>(stats_.reserved_bytes.all.current) + segment_size > allowed_) {
     return nullptr;
   }
-  // See Note [Device addresses].
-  void* range =
-      mmap(nullptr, segment_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (range == MAP_FAILED) {
+  AddressRange range = AddressRange::reserve(segment_size);
+  if (!range) {
     throw std::runtime_error(
         "The host has no " + format_size(segment_size) +
         " of address space left for a simulated npu segment; check `ulimit -v`.");
   }
-  const auto address = reinterpret_cast<Address>(range);
+  explain_device_faults();
+  const Address address = range.start();
   Segment& segment = segments_[address];
   segment = {
       this,
@@ -259,7 +257,8 @@ Block* CachingAllocator::new_segment(std::size_t size, int stream) {
       segment_size,
       {options_.device, stream},
       size <= kLargestSmall,
-      {}};
+      {},
+      std::move(range)};
   Block& block = segment.blocks[address];
   block.segment = &segment;
   block.address = address;
@@ -344,7 +343,6 @@ void CachingAllocator::release_unused_segments() {
     ++stats_.num_device_free;
     count_segment(segment, -1);
     note(MemoryEvent::Action::SegmentFree, segment.address, segment.size, segment.stream.id);
-    munmap(reinterpret_cast<void*>(segment.address), segment.size);
     segments_.erase(Address{segment.address});
   }
 }
