@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 
 namespace torchnpu_sim::driver {
 
@@ -40,30 +41,60 @@ std::size_t Region::run_count() const {
 
 template <class Visit>
 bool Region::any_run_in(
-    Address low, Address high, Visit visit, std::size_t axis, Address base) const {
+    Address low,
+    Address high,
+    const Visit& visit,
+    std::size_t axis,
+    std::size_t shift,
+    std::size_t index) const {
+  const Address base = start_ + shift;
   if (axis == axes_.size()) {
-    return base < high && low < base + run_ && visit(base);
+    return base < high && low < base + run_ && visit(base, index);
   }
   const auto [count, step] = axes_[axis];
   const Address first_end = base + span_from(axis + 1);
   for (std::size_t i = low < first_end ? 0 : (low - first_end) / step + 1;
        i < count && base + i * step < high;
        ++i) {
-    if (any_run_in(low, high, visit, axis + 1, base + i * step)) {
+    if (any_run_in(low, high, visit, axis + 1, shift + i * step, index * count + i)) {
       return true;
     }
   }
   return false;
 }
 
-bool Region::overlaps(const Region& other) const {
-  if (run_count() > other.run_count()) {
-    return other.overlaps(*this);
+void Region::for_each_run_in(Address low, Address high, const RunVisitor& visit) const {
+  any_run_in(low, high, [&](Address run, std::size_t index) {
+    const Address first = std::max(run, low);
+    visit({first, std::min(run + run_, high) - first, index * run_ + (first - run)});
+    return false;
+  });
+}
+
+bool Region::interleaves_with(const Region& other) const {
+  std::size_t period = 0;
+  for (const Region* region : {this, &other}) {
+    for (const Axis& axis : region->axes_) {
+      period = std::gcd(period, axis.step);
+    }
   }
-  const auto meets_other = [&](Address run) {
-    return other.any_run_in(run, run + run_, [](Address) { return true; }, 0, other.start_);
-  };
-  return any_run_in(other.start(), other.end(), meets_other, 0, start_);
+  if (period == 0) {
+    return false;
+  }
+  const std::size_t lead = (other.start_ % period + period - start_ % period) % period;
+  return run_ <= lead && lead + other.run_ <= period;
+}
+
+bool Region::overlaps(const Region& other) const {
+  if (end() <= other.start_ || other.end() <= start_ || interleaves_with(other)) {
+    return false;
+  }
+  const bool has_fewer_runs = run_count() <= other.run_count();
+  const Region& few = has_fewer_runs ? *this : other;
+  const Region& many = has_fewer_runs ? other : *this;
+  return few.any_run_in(many.start(), many.end(), [&](Address run, std::size_t /*index*/) {
+    return many.any_run_in(run, run + few.run_, [](Address, std::size_t) { return true; });
+  });
 }
 
 bool Region::surely_contains(const Region& other) const {

@@ -5,6 +5,7 @@ import resource
 import pytest
 import torch
 from torch import nn
+from torch.multiprocessing.reductions import StorageWeakRef
 from torch.npu import Event, Stream, current_stream, stream
 
 from support import isolated
@@ -228,6 +229,84 @@ def test_the_stream_itself_sees_a_copy_that_the_host_does_not():
     assert back.tolist() == [1, 2, 3]
     parked.copy_(values * 2, non_blocking=True)
     assert parked.copy_(values * 3).tolist() == [0, 3, 6, 9]
+
+
+@sanitized
+def test_the_stream_sees_pending_copies_through_any_tensor_over_their_bytes():
+    generator = torch.Generator().manual_seed(0)
+
+    def random_view():
+        draws = torch.randint(0, 6, (3, 3), generator=generator).tolist()
+        slices = tuple(slice(start, start + n + 1, step % 3 + 1) for start, n, step in draws)
+        order = torch.randperm(3, generator=generator).tolist()
+        return lambda tensor: torch.from_numpy(tensor.numpy()[slices]).permute(order)
+
+    for _ in range(100):
+        buffer, expected = torch.zeros(6, 6, 6), torch.zeros(6, 6, 6)
+        seen = []
+        for _ in range(6):
+            written, read = random_view(), random_view()
+            values = written(expected).normal_(generator=generator)
+            written(buffer).copy_(values.to("npu", non_blocking=True), non_blocking=True)
+            assert written(buffer).isnan().all()
+            seen.append((read(buffer).to("npu", non_blocking=True), read(expected).clone()))
+        odd_bytes = buffer.view(torch.uint8).flatten()[3::5].to("npu", non_blocking=True)
+        assert torch.equal(odd_bytes.cpu(), expected.view(torch.uint8).flatten()[3::5])
+        assert all(torch.equal(on_npu.cpu(), values) for on_npu, values in seen)
+        assert torch.equal(buffer, expected)
+
+
+@sanitized
+def test_the_stream_sees_lazy_and_expanded_views_of_a_pending_copy():
+    parked = torch.tensor([1 + 2j]).npu().to("cpu", non_blocking=True)
+    views = [parked.conj(), parked.conj().imag, parked.expand(2), parked[:0]]
+    back = [torch.empty_like(view, device="npu").copy_(view, non_blocking=True) for view in views]
+    assert [tensor.tolist() for tensor in back] == [[1 - 2j], [-2], [1 + 2j] * 2, []]
+
+
+@sanitized
+def test_a_pending_copy_follows_a_storage_that_is_resized():
+    x, grown, emptied = ready(2), torch.zeros(3), torch.zeros(2)
+    grown[1:].copy_(x, non_blocking=True)
+    emptied.copy_(x, non_blocking=True)
+    grown.resize_(1 << 20)
+    emptied.untyped_storage().resize_(0)
+    assert grown[:3].npu().tolist() == grown[:3].tolist() == [0, 1, 1]
+
+
+def peak_mebibytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+
+
+@sanitized
+def test_copies_to_one_buffer_replace_each_other():
+    x, buffer, before = ready(1 << 18), torch.zeros(1 << 18).pin_memory(), peak_mebibytes()
+    for _ in range(200):
+        buffer.copy_(x.add_(1), non_blocking=True)
+    assert peak_mebibytes() - before < 50
+    assert buffer.isnan().all()
+    torch.npu.synchronize()
+    assert buffer.eq(201).all()
+
+
+@sanitized
+def test_past_the_limit_of_bytes_the_oldest_copies_arrive():
+    x = ready(25 << 20)  # 100 MiB
+    copies = [x.to("cpu", non_blocking=True) for _ in range(3)]
+    assert [bool(copy[-1].isnan()) for copy in copies] == [False, True, True]
+    assert copies[0].eq(1).all()
+
+
+@sanitized
+def test_large_targets_count_against_the_limit_only_once_they_are_dropped():
+    x, buffers = ready(1), [torch.empty(100 << 20, dtype=torch.uint8) for _ in range(6)]
+    for index in range(6):
+        buffers[index][:4].view(torch.float32).copy_(x, non_blocking=True)
+    assert all(buffer[0] == 0xFF for buffer in buffers)
+    storages = [StorageWeakRef(buffer.untyped_storage()) for buffer in buffers]
+    buffers.clear()
+    x.to("cpu", non_blocking=True)
+    assert [storage.expired() for storage in storages] == [True] * 4 + [False] * 2
 
 
 @sanitized

@@ -192,6 +192,25 @@ void regions_agree_with_sets_of_bytes() {
     const auto in_a = [&](Address byte) { return a.second.contains(byte); };
     EXPECT(a.first.overlaps(b.first) == std::ranges::any_of(b.second, in_a));
     EXPECT(!a.first.surely_contains(b.first) || std::ranges::all_of(b.second, in_a));
+
+    std::vector<Address> packed;
+    a.first.for_each_run([&](const Region::Run& run) {
+      EXPECT(run.offset == packed.size());
+      for (std::size_t i = 0; i < run.nbytes; ++i) {
+        packed.push_back(run.start + i);
+      }
+    });
+    EXPECT(packed.size() == a.first.nbytes() && std::set(packed.begin(), packed.end()) == a.second);
+    std::set<Address> window;
+    a.first.for_each_run_in(b.first.start(), b.first.end(), [&](const Region::Run& run) {
+      for (std::size_t i = 0; i < run.nbytes; ++i) {
+        EXPECT(packed.at(run.offset + i) == run.start + i);
+        window.insert(run.start + i);
+      }
+    });
+    EXPECT(
+        window ==
+        std::set(a.second.lower_bound(b.first.start()), a.second.lower_bound(b.first.end())));
   }
 }
 
