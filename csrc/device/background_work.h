@@ -1,15 +1,18 @@
 // The only device work that does not finish at its launch: that which waits for another process.
 #pragma once
 
+#include <cstdint>
 #include <future>
 #include <memory>
+#include <utility>
 
 namespace torchnpu_sim {
 
 class BackgroundWork {
  public:
   /// Counts `done` as work of `device`. `memory` is what the work uses, and holds no Python object.
-  /// A wait releases it, so that the allocator's statistics do not depend on timing.
+  /// A wait releases it, so that the allocator's statistics do not depend on timing. If the result
+  /// is dropped instead, a later call releases it once the work has succeeded.
   static std::shared_ptr<BackgroundWork> track(
       int device, std::shared_future<void> done, std::shared_ptr<void> memory);
   /// Finishes all the work of `device`, and throws the first failure that nobody has seen.
@@ -23,7 +26,7 @@ class BackgroundWork {
   void finish();
 
  private:
-  int device_ = 0;
+  std::pair<int, std::uint64_t> key_; // the device, and a number that rises with each work
   std::shared_future<void> done_;
   std::shared_ptr<void> memory_;
 };
