@@ -1,12 +1,15 @@
 """`torchnpu-sim run`: the command's environment, exit status and signals."""
 
+import contextlib
 import os
 import pty
+import select
 import signal
 import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -126,11 +129,92 @@ def test_signals_are_passed_on_in_both_directions():
         assert "torchnpu_sim report" in launcher.stderr.read()
 
 
+FORWARDED = [
+    getattr(signal, f"SIG{name}") for name in ("INT", "QUIT", "HUP", "TERM", "USR1", "USR2")
+]
+
+
+@contextlib.contextmanager
+def counting_signals(prelude=""):
+    """A launcher that leads a group, and a function that lists what its command has got since."""
+    code = f"""if True:
+        import os, signal
+        {prelude}
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        print(os.getpid())
+        while True:
+            numbers = [signal.sigwait(signal.valid_signals())]
+            while info := signal.sigtimedwait(signal.valid_signals(), 0.4):
+                numbers.append(info.si_signo)
+            print(*map(int, numbers))
+    """
+
+    def stop_ignoring():
+        for number in FORWARDED:
+            signal.signal(number, signal.SIG_DFL)
+
+    options = {"start_new_session": True, "preexec_fn": stop_ignoring, "stdout": subprocess.PIPE}
+    with start(code, **options) as launcher:
+
+        def received():
+            assert select.select([launcher.stdout], [], [], 30)[0], "no signal came"
+            return sorted(map(int, launcher.stdout.readline().split()))
+
+        try:
+            launcher.command = int(launcher.stdout.readline())
+            time.sleep(0.5)  # for the launcher to begin its wait
+            yield launcher, received
+        finally:
+            launcher.kill()
+
+
+def witness_of(launcher):
+    children = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
+    (witness,) = set(map(int, children)) - {launcher.command}
+    return witness
+
+
+def test_each_signal_arrives_once_whether_sent_to_the_group_or_to_the_launcher():
+    with counting_signals() as (launcher, received):
+        for send in os.killpg, os.kill, os.killpg:
+            for number in FORWARDED:
+                send(launcher.pid, number)
+            assert received() == sorted(FORWARDED)
+
+        os.kill(launcher.pid, signal.SIGTERM)  # as `timeout` does
+        os.killpg(launcher.pid, signal.SIGTERM)
+        assert received() == [signal.SIGTERM]
+
+        os.killpg(launcher.pid, signal.SIGUSR1)
+        os.kill(launcher.pid, signal.SIGUSR2)
+        assert received() == [signal.SIGUSR1, signal.SIGUSR2]
+
+
+def test_no_signal_is_lost_when_the_witness_is_signalled_stopped_or_killed():
+    with counting_signals() as (launcher, received):
+        witness = witness_of(launcher)
+        assert "python" not in Path(f"/proc/{witness}/cmdline").read_text()
+        for number in signal.SIGTERM, signal.SIGSTOP, signal.SIGKILL:
+            os.kill(witness, number)
+            time.sleep(1)
+            launcher.terminate()
+            assert received() == [signal.SIGTERM]
+
+
+def test_a_command_that_left_the_group_gets_the_groups_signal():
+    with counting_signals("os.setpgid(0, 0)") as (launcher, received):
+        os.killpg(launcher.pid, signal.SIGTERM)
+        assert received() == [signal.SIGTERM]
+        witness = os.pidfd_open(witness_of(launcher))
+    assert select.select([witness], [], [], 30)[0], "the witness outlives the launcher"
+    os.close(witness)
+
+
 def test_ctrl_c_reaches_the_command_once_and_sigkill_leaves_no_orphan():
     code = """if True:
         import signal
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        print("ready")
+        print(open("/dev/tty").readline(), end="")
         count = 0
         while signal.sigtimedwait([signal.SIGINT], 1 if count else 60):
             count += 1
@@ -146,6 +230,7 @@ def test_ctrl_c_reaches_the_command_once_and_sigkill_leaves_no_orphan():
 
     options = {"start_new_session": True, "preexec_fn": take_terminal, "text": True}
     with start(code, stdin=terminal, stdout=subprocess.PIPE, **options) as launcher:
+        os.write(keyboard, b"ready\n")  # only the terminal's foreground group can read it
         assert launcher.stdout.readline() == "ready\n"
         time.sleep(0.5)  # for the launcher to begin its wait
         os.write(keyboard, b"\x03")

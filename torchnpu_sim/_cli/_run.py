@@ -11,13 +11,11 @@ from pathlib import Path
 
 from .._journal import Collector
 from .._report import to_text
+from ._signals import SignalRelay
 
 SITE = Path(__file__).parent.parent / "_site"
 
 _MOST_PRINTED_PER_KIND = 20
-_FROM_KEYBOARD = {signal.SIGINT, signal.SIGQUIT}
-_FORWARDED = {*_FROM_KEYBOARD, signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2}
-_SI_KERNEL = 0x80
 _PR_SET_PDEATHSIG = 1
 
 
@@ -47,33 +45,15 @@ def _environment() -> dict[str, str]:
 
 def _supervise(command: list[str]) -> int:
     """The command stays in our process group, so that it can use the terminal."""
-    # A signal that is ignored here, as under nohup, stays ignored in the command.
-    forwarded = {number for number in _FORWARDED if signal.getsignal(number) != signal.SIG_IGN}
-    # Handlers take what comes during start-up, or reaches a library's thread.
-    pending: list[int] = []
-    for number in forwarded:
-        signal.signal(number, lambda received, _: pending.append(received))
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # were it ignored, the status would be lost
-
     prctl = ctypes.CDLL(None).prctl
-    child = subprocess.Popen(
-        command,
-        env=_environment(),
-        close_fds=False,
-        preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),  # which we cannot catch
-    )
-    awaited = {*forwarded, signal.SIGCHLD}
-    signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
-    while (status := child.poll()) is None:
-        while pending:
-            child.send_signal(pending.pop(0))
-        info = signal.sigtimedwait(awaited, 0.2)
-        if info is not None and info.si_signo in forwarded:
-            # The terminal sends Ctrl-C to the whole group, and a second would cut cleanup short.
-            child_has_it = info.si_signo in _FROM_KEYBOARD and info.si_code == _SI_KERNEL
-            if not child_has_it:
-                pending.append(info.si_signo)
-    return status
+    with contextlib.closing(SignalRelay()) as relay:
+        child = subprocess.Popen(
+            command,
+            env=_environment(),
+            close_fds=False,
+            preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),  # which we cannot catch
+        )
+        return relay.wait_for(child)
 
 
 def _die_of(number: int) -> None:
