@@ -1,6 +1,7 @@
 """Gathers one report from a tree of processes. See Note [Why a journal] in driver/journal.h."""
 
 import atexit
+import dataclasses
 import os
 import shutil
 import struct
@@ -9,14 +10,16 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from ._report import Finding, PeakMemory, Report, merged
+from . import _C
+from ._report import KINDS, Finding, PeakMemory, Report, merged, to_text
 
+MOST_PRINTED_PER_KIND = 20
 REPORT_VARIABLE = "TORCHNPU_SIM_REPORT"
 _FOLDER_VARIABLE = "_TORCHNPU_SIM_JOURNALS"
+_ROLL_CALLS_VARIABLE = "_TORCHNPU_SIM_ROLL_CALLS"
 _CLAIMED_VARIABLE = "_TORCHNPU_SIM_CLAIMED_REPORT"  # the report that an ancestor will write
 
 _HEADER = struct.Struct("=qQ")
-_KINDS = ("fallback", "refusal", "demotion", "synchronization", "race")  # as in FindingKind
 
 
 class Collector:
@@ -32,22 +35,40 @@ class Collector:
             _prepare_to_write(self.path)
             os.environ[REPORT_VARIABLE] = os.environ[_CLAIMED_VARIABLE] = str(self.path)
         outer = os.environ.get(_FOLDER_VARIABLE, "")
+        self._roll_call = _C.RollCall()  # see Note [Why a roll call] in driver/roll_call.h
+        outer_tickets = os.environ.get(_ROLL_CALLS_VARIABLE, "") if outer else ""
+        os.environ[_ROLL_CALLS_VARIABLE] = f"{self._roll_call.ticket} {outer_tickets}"
         self._is_nested = os.path.isdir(outer)
         parent = outer if self._is_nested else None
-        self._folder = Path(tempfile.mkdtemp(prefix="torchnpu_sim-", dir=parent))
+        self._folder = Path(tempfile.mkdtemp(prefix="torchnpu_sim-", dir=parent)).absolute()
         os.environ[_FOLDER_VARIABLE] = str(self._folder)
 
     def finish(self) -> Report:
         """Reads the journals, and removes them unless an outer collector needs them."""
-        journals = list(self._folder.rglob("journal-*"))
-        rows = [row for journal in journals for row in _read(journal.read_bytes())]
+        expected = self._roll_call.processes  # first, since a process answers before it writes
+        journals = [Path(top, name) for top, _, names in os.walk(self._folder) for name in names]
+        journals = [path for path in journals if path.name.startswith("journal-")]
+        rows: list[Finding | PeakMemory] = []
+        problems = []
+        for journal in journals:
+            try:
+                for row in _read(journal.read_bytes()):
+                    rows.append(row)  # one by one, to keep what precedes the damage
+            except (OSError, ValueError) as error:
+                problems.append(f"cannot read {journal}: {error}")
+        if code := self._roll_call.error:
+            cause = os.strerror(code)
+            problems.insert(0, f"a process could not write its journal in {self._folder}: {cause}")
+        if (missing := expected - len(journals)) > 0:
+            problems.append(f"{missing} of {expected} journals are missing from {self._folder}")
         if not self._is_nested:
             shutil.rmtree(self._folder, ignore_errors=True)
-        return merged(
-            len(journals),
+        report = merged(
+            max(expected, len(journals)),
             (row for row in rows if isinstance(row, Finding)),
             (row for row in rows if isinstance(row, PeakMemory)),
         )
+        return dataclasses.replace(report, incomplete=tuple(problems))
 
     def save(self, report: Report) -> bool:
         """Writes the claimed report, if there is one. Prints why, and returns False, on failure."""
@@ -60,8 +81,13 @@ class Collector:
         return True
 
     def save_at_exit(self) -> None:
-        if os.getpid() == self._pid:  # forked children inherit exit hooks
-            self.save(self.finish())
+        if os.getpid() != self._pid:  # forked children inherit exit hooks
+            return
+        report = self.finish()
+        if not self.save(report) or report.incomplete:
+            _C.fail_at_exit()
+        if report.incomplete:
+            print(to_text(report, MOST_PRINTED_PER_KIND), file=sys.stderr)
 
 
 def collect_if_asked() -> None:
@@ -97,22 +123,27 @@ def _prepare_to_write(path: Path) -> None:
     except OSError as error:
         problem = str(error)
     if problem is not None:
-        raise ValueError(f"{REPORT_VARIABLE}='{path}' cannot be written: {problem}")
+        raise ValueError(f"{REPORT_VARIABLE}={str(path)!r} cannot be written: {problem}")
 
 
 def _read(journal: bytes) -> Iterator[Finding | PeakMemory]:
+    """Raises ValueError where the journal is damaged."""
     offset = 0
-    while offset + _HEADER.size <= len(journal):
-        value, size = _HEADER.unpack_from(journal, offset)
+    while offset == 0 or offset < len(journal):  # a journal has at least its process's peaks
         start = offset + _HEADER.size
-        label = journal[start : start + size]
+        if start > len(journal):
+            raise ValueError("it is cut short")
+        value, size = _HEADER.unpack_from(journal, offset)
         offset = start + (size + 7) // 8 * 8
-        if len(label) < size:  # its process is still writing, or the disk was full
-            return
-        match label.decode(errors="replace").split("\0"):
-            case ["finding", kind, op, detail, file, line] if value > 0:
-                yield Finding(_KINDS[int(kind)], op, detail, file, int(line), value)
+        if offset > len(journal):
+            raise ValueError("it is cut short")
+        match journal[start : start + size].decode(errors="surrogatepass").split("\0", 5):
+            case ["finding", kind, op, detail, line, file] if kind in KINDS:
+                if value > 0:
+                    yield Finding(kind, op, detail, file, int(line), value)
             case ["allocated", device, chip, total]:
                 yield PeakMemory(int(device), chip, int(total), value, 0)
             case ["reserved", device, chip, total]:
                 yield PeakMemory(int(device), chip, int(total), 0, value)
+            case _:
+                raise ValueError("it is damaged, or comes from another release")

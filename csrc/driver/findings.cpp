@@ -47,9 +47,8 @@ void record_finding(FindingKind kind, std::string_view op, std::string_view deta
   const std::scoped_lock lock(ledger().mutex);
   auto entry = ledger().counts.find(key);
   if (entry == ledger().counts.end()) {
-    const std::string kind_number = std::to_string(static_cast<int>(kind));
     const JournalEntry journaled(
-        {"finding", kind_number, op, detail, site.file, std::to_string(site.line)});
+        {"finding", info_of(kind).name, op, detail, std::to_string(site.line), site.file});
     entry = ledger().counts.emplace(Ledger::Key(key), Ledger::Count{0, journaled}).first;
   }
   ++entry->second.value;
@@ -59,17 +58,20 @@ void record_finding(FindingKind kind, std::string_view op, std::string_view deta
 std::vector<Finding> findings() {
   const std::scoped_lock lock(ledger().mutex);
   std::vector<Finding> result;
-  result.reserve(ledger().counts.size());
   for (const auto& [key, count] : ledger().counts) {
     const auto& [kind, site, op, detail] = key;
-    result.push_back({kind, op, detail, site, count.value});
+    if (count.value > 0) {
+      result.push_back({kind, op, detail, site, count.value});
+    }
   }
   return result;
 }
 
 void clear_findings() {
   const std::scoped_lock lock(ledger().mutex);
-  ledger().counts.clear();
+  for (auto& [key, count] : ledger().counts) {
+    count.value = 0; // the entry stays, or each recurrence would lengthen the journal
+  }
 }
 
 } // namespace torchnpu_sim::driver

@@ -6,13 +6,17 @@
 #include <string_view>
 #include <vector>
 
+#include "driver/finding_kinds.h"
+
 namespace torchnpu_sim::driver {
 
 struct CallSite {
-  std::string file;
+  std::string file; // exact, so it may hold anything: never print it
   int line = 0;
+  std::string printable_file = file;
 
-  std::string str() const { return file + ":" + std::to_string(line); }
+  /// For messages.
+  std::string str() const { return printable_file + ":" + std::to_string(line); }
 };
 
 /// Gives the calling thread's place in the user's program, or null. Sites must live for ever.
@@ -20,8 +24,6 @@ using CallSiteSource = const CallSite* (*)();
 void set_call_site_source(CallSiteSource source);
 /// May take the interpreter's lock, so call it with no lock held.
 const CallSite& current_call_site();
-
-enum class FindingKind : std::uint8_t { Fallback, Refusal, Demotion, Synchronization, Race };
 
 struct Finding {
   FindingKind kind;

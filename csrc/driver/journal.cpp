@@ -12,6 +12,8 @@
 #include <cstring>
 #include <string>
 
+#include "driver/roll_call.h"
+
 namespace torchnpu_sim::driver {
 namespace {
 
@@ -33,7 +35,8 @@ std::array<Peaks, kMaxDevices> peaks;
 
 void give_up(int error) {
   journal = nullptr;
-  if (error != ENOENT) { // else this process has outlived the launcher, and nobody would read it
+  report_journal_error(error);
+  if (error != ENOENT) { // which is no fault in a process that has outlived the launcher
     std::fprintf(
         stderr, "torchnpu_sim warning: the report will be incomplete: %s\n", std::strerror(error));
   }
@@ -51,6 +54,18 @@ std::string encode(std::initializer_list<std::string_view> label) {
   return entry;
 }
 
+/// Returns 0, or the errno of the failure.
+int write_whole(int file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(file, bytes.data(), bytes.size());
+    if (written < 0) {
+      return errno;
+    }
+    bytes.remove_prefix(written);
+  }
+  return 0;
+}
+
 /// Gives the entry's place in the mapping, or null. A full disk is an error here, and not a SIGBUS
 /// later. No descriptor stays open, since the program might close or reuse it.
 char* append(const Journal& to, const std::string& entry) {
@@ -59,11 +74,11 @@ char* append(const Journal& to, const std::string& entry) {
     give_up(errno);
     return nullptr;
   }
-  const bool written = write(file, entry.data(), entry.size()) == std::ssize(entry);
+  const int error = write_whole(file, entry);
   const auto end = static_cast<std::size_t>(lseek(file, 0, SEEK_CUR));
   close(file);
-  if (!written || end > kMappedBytes) {
-    give_up(written ? EFBIG : ENOSPC);
+  if (error != 0 || end > kMappedBytes) {
+    give_up(error != 0 ? error : EFBIG);
     return nullptr;
   }
   return to.bytes + end - entry.size();
@@ -94,6 +109,7 @@ void open_journal(const Settings& settings) {
   if (folder == nullptr || *folder == '\0') {
     return;
   }
+  answer_roll_calls();
   std::string path = std::string(folder) + "/journal-XXXXXX";
   const int file = mkostemp(path.data(), O_CLOEXEC);
   if (file < 0) {

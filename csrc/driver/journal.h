@@ -6,7 +6,8 @@
 // count is in the file as soon as it is stored.
 //
 // The file is a row of entries, which torchnpu_sim/_journal.py reads: an int64 value, the uint64
-// size of the label, and the label, whose fields are joined by NULs, padded to 8 bytes.
+// size of the label, and the label, whose fields are joined by NULs, padded to 8 bytes. Only the
+// last field may hold a NUL itself.
 #pragma once
 
 #include <cstdint>
@@ -32,6 +33,7 @@ class JournalEntry {
 };
 
 /// Starts this process's journal, if _TORCHNPU_SIM_JOURNALS names a folder. Call it once.
+/// A failure, now or later, does not stop the program: see Note [Why a roll call].
 void open_journal(const Settings& settings);
 
 /// Call this with the lock of the device's allocator held.

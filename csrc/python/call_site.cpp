@@ -3,23 +3,30 @@
 #include <algorithm>
 #include <map>
 
-#include "driver/findings.h"
-#include "python/bindings.h"
-
 namespace torchnpu_sim::python {
 namespace {
 
 using driver::CallSite;
 
+// With this, UTF-8 carries any str there and back, also a file name that had undecodable bytes.
+constexpr const char* kKeepSurrogates = "surrogatepass";
+
 /// Everything here is guarded by the GIL.
 struct Sites {
   struct File {
+    std::string name;
+    std::string printable_name;
     bool is_library;
     std::map<int, CallSite> lines;
   };
+  struct ByText {
+    bool operator()(const py::str& a, const py::str& b) const {
+      return PyUnicode_Compare(a.ptr(), b.ptr()) < 0;
+    }
+  };
 
-  std::vector<std::string> library_folders;
-  std::map<std::string, File, std::less<>> files;
+  std::vector<py::str> library_folders;
+  std::map<py::str, File, ByText> files;
 };
 
 Sites& sites() {
@@ -27,14 +34,10 @@ Sites& sites() {
   return *instance;
 }
 
-std::string_view text_of(PyObject* string) {
-  Py_ssize_t size = 0;
-  const char* text = PyUnicode_AsUTF8AndSize(string, &size);
-  if (text == nullptr) { // a path that is not valid UTF-8
-    PyErr_Clear();
-    return "<unprintable>";
-  }
-  return {text, static_cast<std::size_t>(size)};
+/// `text` as in a Python literal, where control characters and undecodable bytes are escaped.
+std::string printable(py::handle text) {
+  const std::string literal = py::repr(text);
+  return literal.substr(1, literal.size() - 2);
 }
 
 /// Calls `visit(frame, code)` from the innermost frame outwards, until it returns false.
@@ -57,26 +60,29 @@ void walk_frames(Visit visit) {
   }
 }
 
-Sites::File& file_named(std::string_view name) {
+Sites::File& source_file_of(const PyCodeObject* code) {
+  const auto name = py::reinterpret_borrow<py::str>(code->co_filename);
   const auto known = sites().files.find(name);
   if (known != sites().files.end()) {
     return known->second;
   }
-  const bool is_library = std::ranges::any_of(
-      sites().library_folders, [&](const std::string& folder) { return name.starts_with(folder); });
-  return sites().files.emplace(name, Sites::File{is_library, {}}).first->second;
+  const bool is_library = std::ranges::any_of(sites().library_folders, [&](const py::str& folder) {
+    return name.attr("startswith")(folder).cast<bool>();
+  });
+  const py::bytes bytes = name.attr("encode")("utf-8", kKeepSurrogates);
+  Sites::File file{bytes, printable(name), is_library, {}};
+  return sites().files.emplace(name, std::move(file)).first->second;
 }
 
 const CallSite* find_call_site() {
   const CallSite* site = nullptr;
   walk_frames([&](PyFrameObject* frame, PyCodeObject* code) {
-    const std::string_view name = text_of(code->co_filename);
-    Sites::File& file = file_named(name);
+    Sites::File& file = source_file_of(code);
     if (!file.is_library) {
       const int line = PyFrame_GetLineNumber(frame);
       const auto [entry, is_new] = file.lines.try_emplace(line);
       if (is_new) {
-        entry->second = {std::string(name), line};
+        entry->second = {file.name, line, file.printable_name};
       }
       site = &entry->second;
     }
@@ -87,18 +93,22 @@ const CallSite* find_call_site() {
 
 } // namespace
 
-void locate_calls_outside(std::vector<std::string> folders) {
+void locate_calls_outside(std::vector<py::str> folders) {
   sites().library_folders = std::move(folders);
   driver::set_call_site_source(&find_call_site);
+}
+
+py::str file_of(const CallSite& site) {
+  return py::bytes(site.file).attr("decode")("utf-8", kKeepSurrogates);
 }
 
 std::shared_ptr<void> gather_stack() {
   auto frames = std::make_shared<std::vector<Frame>>();
   walk_frames([&](PyFrameObject* frame, PyCodeObject* code) {
     frames->push_back(
-        {std::string(text_of(code->co_filename)),
+        {source_file_of(code).printable_name,
          PyFrame_GetLineNumber(frame),
-         std::string(text_of(code->co_name))});
+         printable(code->co_name)});
     return true;
   });
   return frames;

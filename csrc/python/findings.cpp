@@ -1,44 +1,80 @@
 // What the report is made of.
 
+#include "driver/findings.h"
+
 #include <c10/util/Exception.h>
 
 #include <algorithm>
-#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <system_error>
 
-#include "driver/findings.h"
+#include "driver/roll_call.h"
 #include "python/bindings.h"
+#include "python/call_site.h"
 
 namespace torchnpu_sim::python {
 namespace {
 
-constexpr std::array kKindNames{"fallback", "refusal", "demotion", "synchronization", "race"};
+using driver::FindingKindInfo;
+using driver::kFindingKinds;
+using driver::RollCall;
 
 py::list all_findings() {
   py::list rows;
   for (const auto& [kind, op, detail, site, count] : driver::findings()) {
     rows.append(
-        py::make_tuple(
-            kKindNames.at(static_cast<std::size_t>(kind)),
-            op,
-            detail,
-            site->file,
-            site->line,
-            count));
+        py::make_tuple(driver::info_of(kind).name, op, detail, file_of(*site), site->line, count));
   }
   return rows;
+}
+
+void record_named_finding(std::string_view kind, std::string_view op, std::string_view detail) {
+  const auto index =
+      std::ranges::find(kFindingKinds, kind, &FindingKindInfo::name) - kFindingKinds.begin();
+  TORCH_CHECK_VALUE(index < std::ssize(kFindingKinds), "Unknown kind of finding: ", kind);
+  driver::record_finding(static_cast<driver::FindingKind>(index), op, detail);
+}
+
+std::unique_ptr<RollCall> start_roll_call() {
+  try {
+    return std::make_unique<RollCall>();
+  } catch (const std::system_error& error) {
+    py::set_error(PyExc_OSError, error.what());
+    throw py::error_already_set();
+  }
+}
+
+/// Turns an exit status of 0 into 1. Python's own exit hooks can neither see nor set the status.
+void fail_at_exit() {
+  const auto hook = [](int status, void* /*argument*/) {
+    if (status == EXIT_SUCCESS) {
+      std::fflush(nullptr);
+      std::_Exit(EXIT_FAILURE);
+    }
+  };
+  on_exit(hook, nullptr);
 }
 
 } // namespace
 
 void bind_findings(py::module_& module) {
+  py::class_<FindingKindInfo>(module, "FindingKind")
+      .def_readonly("name", &FindingKindInfo::name)
+      .def_readonly("heading", &FindingKindInfo::heading)
+      .def_readonly("always_checked", &FindingKindInfo::always_checked);
+  module.def("finding_kinds", [] { return kFindingKinds; });
   module.def("findings", &all_findings);
   module.def("clear_findings", &driver::clear_findings);
-  module.def(
-      "record_finding", [](std::string_view kind, std::string_view op, std::string_view detail) {
-        const auto index = std::ranges::find(kKindNames, kind) - kKindNames.begin();
-        TORCH_CHECK_VALUE(index < std::ssize(kKindNames), "Unknown kind of finding: ", kind);
-        driver::record_finding(static_cast<driver::FindingKind>(index), op, detail);
-      });
+  module.def("record_finding", &record_named_finding);
+
+  py::class_<RollCall>(module, "RollCall")
+      .def(py::init(&start_roll_call))
+      .def_property_readonly("ticket", &RollCall::ticket)
+      .def_property_readonly("processes", &RollCall::processes)
+      .def_property_readonly("error", &RollCall::error);
+  module.def("fail_at_exit", &fail_at_exit);
 }
 
 } // namespace torchnpu_sim::python

@@ -10,11 +10,11 @@ import pytest
 import torch
 
 import torchnpu_sim
-from support import isolated, run_python
+from support import ROOT, isolated, run_isolated, run_python
 from support.launcher import CLEAN, line_of, write_script
-from torchnpu_sim import Report
+from torchnpu_sim import _C, Report
 from torchnpu_sim._journal import Collector
-from torchnpu_sim._report import to_text
+from torchnpu_sim._report import KINDS, Finding, PeakMemory, to_text
 
 VERSION_1 = Path(__file__).with_name("report_v1.json")
 MIB = 1 << 20
@@ -97,15 +97,71 @@ def test_a_process_may_outlive_the_launcher():
     assert torchnpu_sim.report().count("synchronization") == 2
 
 
+ODD_NAMES = {
+    "/项目/a.py": "/项目/a.py",
+    os.fsdecode(b"/\xcf\xee/a.py"): r"/\udccf\udcee/a.py",
+    os.fsdecode(b"/\xcf\xef/a.py"): r"/\udccf\udcef/a.py",
+    "/\x1b[2J\r\n\x9b\u202e.py": r"/\x1b[2J\r\n\x9b\u202e.py",
+    "/\t.py": r"/\t.py",
+    "/\\t.py": r"/\\t.py",
+    "/\0\ud800.py": r"/\x00\ud800.py",
+}
+
+
+def run_in_file(name, code, **variables):
+    exec(compile(code, "", "exec").replace(co_filename=name), {"torch": torch, **variables})
+
+
 @isolated(**CLEAN)
-def test_a_journal_that_was_cut_short_keeps_its_whole_entries():
+def test_odd_file_names_stay_exact_in_the_data_and_are_escaped_in_the_text(tmp_path):
     collector = Collector()
-    x = torch.ones(1, device="npu")
-    x.item()
-    x.double()
-    (journal,) = Path(os.environ["_TORCHNPU_SIM_JOURNALS"]).iterdir()
-    os.truncate(journal, journal.stat().st_size - 16)
-    assert [finding.kind for finding in collector.finish().findings] == ["synchronization"]
+    for name in ODD_NAMES:
+        run_in_file(name, "torch.ones(1, device='npu').item()")
+    report = torchnpu_sim.report()
+    assert {f.file: f.count for f in report.findings} == dict.fromkeys(ODD_NAMES, 1)
+    report.save(tmp_path / "r")
+    assert collector.finish() == Report.load(tmp_path / "r") == report
+    for shown in ODD_NAMES.values():
+        assert f"\n  1x {shown}:1  " in str(report)
+
+
+def warn_race_and_take_a_snapshot(name):
+    torch.npu.memory._record_memory_history()
+    run_in_file(name, "x = torch.ones(1, device='npu'); x.copysign(x)")
+    print("frame", torch.npu.memory._snapshot()["device_traces"][0][1]["frames"][0]["filename"])
+    code = "x = torch.ones(1, device='npu')\nwith torch.npu.stream(side): x.neg_()"
+    with pytest.raises(RuntimeError) as race:
+        run_in_file(name, code, side=torch.npu.Stream())
+    print(race.value, torchnpu_sim.report(), flush=True)
+
+
+@pytest.mark.parametrize("name", ODD_NAMES, ids=ascii)
+def test_odd_file_names_are_escaped_in_warnings_races_and_snapshots(name):
+    env = CLEAN | {"TORCHNPU_SIM_SANITIZE": "1"}
+    output, shown = run_isolated(warn_race_and_take_a_snapshot, name, env=env), ODD_NAMES[name]
+    assert f"{shown}:1: torchnpu_sim warning" in output
+    assert f"frame {shown}\n" in output
+    assert output.count(f"of npu:0 at {shown}:2\n") == 2  # in the error and in the report
+    assert output.replace("\n", "").isprintable()
+
+
+def test_no_string_of_a_loaded_report_reaches_the_terminal_raw():
+    odd = "\x1b]0;\x07\r\udc80"
+    finding, peak = Finding("race", odd, odd, odd, 1, 1), PeakMemory(0, odd, 1, 1, 1)
+    assert str(Report(1, (finding,), (peak,), (odd,))).replace("\n", "").isprintable()
+
+
+@isolated(**CLEAN, _TORCHNPU_SIM_JOURNALS="")
+def test_every_kind_can_be_recorded_by_name_and_is_documented():
+    manual = (ROOT / "docs/guide/launcher.md").read_text()
+    torch.npu.init()
+    for name, kind in KINDS.items():
+        torchnpu_sim.report(clear=True)
+        _C.record_finding(name, "op", "detail")
+        assert f"{kind.heading}: 1\n" in str(torchnpu_sim.report())
+        assert f"\n| `{name}` | " in manual
+    with pytest.raises(ValueError, match="Unknown kind"):
+        _C.record_finding("Race", "op", "detail")
 
 
 def test_children_count_once_however_they_end(tmp_path):
@@ -204,10 +260,19 @@ def test_unknown_keys_are_passed_over(tmp_path):
         ("[]", "'version' is missing"),
         ('{"version": 2}', "has version 2"),
         (VERSION_1.read_text().replace("200", '"200"'), "'count' is missing, or is no int"),
+        (VERSION_1.read_text().replace("200", "-1"), "'count' is out of range"),
+        (VERSION_1.read_text().replace("1536", "9" * 400), "'allocated_bytes' is out of range"),
+        (VERSION_1.read_text().replace('"fallback"', '"Race"'), "Unknown kind 'Race'"),
+        ('{"version": 1, "incomplete": true}', "'incomplete' is missing, or is no list"),
+        ('{"version": 1, "incomplete": [1]}', "'incomplete' is no list of str"),
+        ("[" * 100_000, "recursion"),
+        ("\udcff", "can't decode"),
+        ("", "Expecting value"),
     ],
+    ids=lambda text: ascii(text[:30]),
 )
 def test_other_files_are_refused(text, message, tmp_path):
-    (tmp_path / "r").write_text(text)
+    (tmp_path / "r").write_text(text, errors="surrogateescape")
     with pytest.raises(ValueError, match=message):
         Report.load(tmp_path / "r")
 

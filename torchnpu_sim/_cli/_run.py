@@ -9,13 +9,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .._journal import Collector
+from .._journal import MOST_PRINTED_PER_KIND, Collector
 from .._report import to_text
 from ._signals import SignalRelay
 
 SITE = Path(__file__).parent.parent / "_site"
 
-_MOST_PRINTED_PER_KIND = 20
 _PR_SET_PDEATHSIG = 1
 
 
@@ -30,11 +29,11 @@ def run(command: list[str], collector: Collector) -> int:
     report = collector.finish()
     saved = collector.save(report)
     with contextlib.suppress(OSError):  # a closed pipe or terminal must not change the status
-        os.write(2, f"\n{to_text(report, _MOST_PRINTED_PER_KIND)}\n".encode())
+        os.write(2, f"\n{to_text(report, MOST_PRINTED_PER_KIND)}\n".encode())
     if status < 0:
         _die_of(-status)
         return 128 - status  # still here: signals do not kill a container's first process
-    return status or (0 if saved else 1)
+    return status or (0 if saved and not report.incomplete else 1)
 
 
 def _environment() -> dict[str, str]:

@@ -1,0 +1,40 @@
+// The kinds of finding. The journal, the report and its JSON all take them from here.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace torchnpu_sim::driver {
+
+// The gravest first. Each row has the enumerator, then the fields of FindingKindInfo.
+#define TORCHNPU_SIM_FORALL_FINDING_KINDS(_)            \
+  _(Race, "race", "Races between streams", false)       \
+  _(Refusal, "refusal", "Refusals", true)               \
+  _(Fallback, "fallback", "CPU fallbacks", true)        \
+  _(Demotion, "demotion", "Demotions of float64", true) \
+  _(Synchronization, "synchronization", "Host synchronisations", true)
+
+struct FindingKindInfo {
+  std::string_view name;    // in Python and in stored reports, so it must never change
+  std::string_view heading; // in the report's text
+  bool always_checked;      // if not, the text leaves the heading out rather than say "none"
+};
+
+#define TORCHNPU_SIM_ENUMERATOR(kind, ...) kind,
+enum class FindingKind : std::uint8_t {
+  TORCHNPU_SIM_FORALL_FINDING_KINDS(TORCHNPU_SIM_ENUMERATOR)
+};
+#undef TORCHNPU_SIM_ENUMERATOR
+
+/// Indexed by FindingKind.
+#define TORCHNPU_SIM_INFO(kind, ...) FindingKindInfo{__VA_ARGS__},
+inline constexpr std::array kFindingKinds{TORCHNPU_SIM_FORALL_FINDING_KINDS(TORCHNPU_SIM_INFO)};
+#undef TORCHNPU_SIM_INFO
+
+constexpr const FindingKindInfo& info_of(FindingKind kind) {
+  return kFindingKinds[static_cast<std::size_t>(kind)];
+}
+
+} // namespace torchnpu_sim::driver
