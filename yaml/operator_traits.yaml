@@ -16,12 +16,18 @@ metadata_only: [
 ]
 metadata_only_if_nested: [clone]
 
-# Composites that read their operands' memory themselves, and so must run on aliases.
+# Composites that read their operands' memory themselves, or call a CPU kernel directly, and so must
+# run on aliases. tests/launch/test_device_addresses.py sweeps ATen for them.
 reads_memory: [
-  _reshape_from_tensor, _rowwise_prune, _saturate_weight_to_fp16, choose_qparams_optimized,
+  _batch_norm_no_update.default, _grid_sampler_2d_cpu_fallback.default,
+  _grid_sampler_2d_cpu_fallback_backward, _rowwise_prune, _saturate_weight_to_fp16,
+  _sobol_engine_draw, _sobol_engine_ff_, _sobol_engine_initialize_state_, _sobol_engine_scramble_,
+  choose_qparams_optimized, conj_physical_,
   fbgemm_linear_fp16_weight, fbgemm_linear_fp16_weight_fp32_activation, fbgemm_linear_int8_weight,
   fbgemm_linear_int8_weight_fp32_activation, fbgemm_linear_quantize_weight,
-  fbgemm_pack_gemm_matrix_fp16, fbgemm_pack_quantized_matrix, mode.values,
+  fbgemm_pack_gemm_matrix_fp16, fbgemm_pack_quantized_matrix, kaiser_window.beta,
+  kaiser_window.default, kaiser_window.periodic, mkldnn_convolution.default, mode.values,
+  range.out_,
 ]
 
 # --- Operands
@@ -56,6 +62,7 @@ must_be_on_cpu:
 written_in_training:
   batch_norm_gather_stats_with_counts: [running_mean, running_var]
   batch_norm_update_stats: [running_mean, running_var]
+  instance_norm: [running_mean, running_var]
   native_batch_norm: [running_mean, running_var]
 
 # In-place operators that may leave most of their operand untouched, and so without host pages.

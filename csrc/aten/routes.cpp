@@ -74,11 +74,11 @@ Route choose_route(const c10::OperatorHandle& op, const Backend& backend) {
   if (!composite.has_value()) {
     return Route::Missing;
   }
-  if (backend.kind != TensorKind::Dense) {
-    return Route::Decomposed;
-  }
   if (facts::has(op.operator_name(), Trait::ReadsMemory)) {
     return Route::Aliased;
+  }
+  if (backend.kind != TensorKind::Dense) {
+    return Route::Decomposed;
   }
   // A composite is one kernel where it is one on a chip, so that the rules see what a chip would.
   const std::optional<Status> status = facts::status_of(op.operator_name());
@@ -92,10 +92,20 @@ Route choose_route(const c10::OperatorHandle& op, const Backend& backend) {
 
 /// Most composites are left to the dispatcher. These have an argument to check, or could write an
 /// operand and then run out of memory.
-bool needs_the_pipeline(const c10::OperatorHandle& op) {
-  return facts::has(op.operator_name(), Trait::MustBeOnCpu) ||
-         facts::has(op.operator_name(), Trait::WrittenInTraining) ||
-         std::ranges::any_of(op.schema().arguments(), &c10::Argument::is_out);
+bool needs_the_pipeline(const c10::OperatorHandle& op, TensorKind kind) {
+  const c10::OperatorName& name = op.operator_name();
+  return facts::has(name, Trait::MustBeOnCpu) ||
+         (kind == TensorKind::Dense &&
+          (facts::has(name, Trait::WrittenInTraining) ||
+           std::ranges::any_of(op.schema().arguments(), &c10::Argument::is_out)));
+}
+
+/// With one nested operand, an implicit composite would fall apart at a key that all devices share,
+/// before the device could keep it from reading a device address.
+bool must_pass_nested_autograd(const c10::OperatorHandle& op) {
+  return op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd) &&
+         (facts::has(op.operator_name(), Trait::ReadsMemory) ||
+          facts::has(op.operator_name(), Trait::MustBeOnCpu));
 }
 
 /// Registers kernels for ever.
@@ -152,14 +162,20 @@ void register_routes() {
         registrar.add(op, composite_kernel(route, kind, cpu_key));
       } else if (
           route == Route::Composite ||
-          (route == Route::Decomposed && kind == TensorKind::Dense && needs_the_pipeline(op))) {
+          (route == Route::Decomposed && needs_the_pipeline(op, kind))) {
         const DispatchKey key = composite_key_of(op).value();
         registrar.add(op, composite_kernel(route, kind, key));
         // An implicit one falls apart at autograd's key, and at the backend's in inference mode.
-        if (key == DispatchKey::CompositeImplicitAutograd) {
+        if (key == DispatchKey::CompositeImplicitAutograd && kind == TensorKind::Dense) {
           autograd.add(op, composite_kernel(route, kind, key));
         }
       }
+    }
+  }
+  Registrar nested_autograd("aten", DispatchKey::AutogradNestedTensor);
+  for (const c10::OperatorHandle& op : operators) {
+    if (must_pass_nested_autograd(op)) {
+      nested_autograd.add(op, torch::CppFunction::makeFallthrough());
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <ATen/native/ResizeCommon.h>
 #include <ATen/ops/_nested_view_from_buffer_native.h>
 #include <ATen/ops/_reshape_alias_native.h>
+#include <ATen/ops/_reshape_from_tensor_native.h>
 #include <ATen/ops/as_strided_native.h>
 #include <ATen/ops/is_set_to_native.h>
 #include <ATen/ops/resize_native.h>
@@ -89,6 +90,11 @@ at::Tensor nested_view_from_buffer(
   return at::native::_nested_view_from_buffer(buffer, sizes.cpu(), strides.cpu(), offsets.cpu());
 }
 
+/// torch's composite reads the shape without asking where it is.
+at::Tensor reshape_from_tensor(const at::Tensor& self, const at::Tensor& shape) {
+  return at::native::_reshape_from_tensor(self, shape.cpu());
+}
+
 void record_stream(at::Tensor& self, c10::Stream stream) {
   c10::getDeviceAllocator(kNPU)->recordStream(self.storage().data_ptr(), stream);
 }
@@ -134,22 +140,31 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
   m.impl("set_.source_Storage_storage_offset", TORCH_FN(set_storage_));
   m.impl("set_.source_Tensor", TORCH_FN(at::native::set_tensor_));
   m.impl("record_stream", TORCH_FN(record_stream));
+  m.impl("_reshape_from_tensor", TORCH_FN(reshape_from_tensor));
   m.impl("_has_compatible_shallow_copy_type", TORCH_FN(has_compatible_shallow_copy_type));
 }
 
 TORCH_LIBRARY_IMPL(aten, NestedTensorPrivateUse1, m) {
   m.impl("record_stream", TORCH_FN(record_stream));
+  m.impl("_reshape_from_tensor", TORCH_FN(reshape_from_tensor));
 }
 
 TORCH_LIBRARY_IMPL(aten, SparsePrivateUse1, m) {
   m.impl("record_stream", TORCH_FN(record_stream_sparse));
+  m.impl("_reshape_from_tensor", TORCH_FN(reshape_from_tensor));
 }
 
 TORCH_LIBRARY_IMPL(aten, SparseCsrPrivateUse1, m) {
   m.impl("record_stream", TORCH_FN(record_stream_compressed));
+  m.impl("_reshape_from_tensor", TORCH_FN(reshape_from_tensor));
+}
+
+TORCH_LIBRARY_IMPL(aten, AutogradNestedTensor, m) { // on to the device's own autograd key
+  m.impl("_reshape_from_tensor", torch::CppFunction::makeFallthrough());
 }
 
 TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, m) {
+  m.impl("_reshape_from_tensor", TORCH_FN(reshape_from_tensor));
   m.impl("_has_compatible_shallow_copy_type", TORCH_FN(has_compatible_shallow_copy_type));
 }
 

@@ -70,6 +70,12 @@ VALID = {
         floats(1, 2, 2, 2, device=d), *image_and_grid(d), 0, 0, False
     ),
     "range.out_": lambda d: aten.range.out_(0, 3, out=floats(4, device=d)),
+    # These do not crash, but call a kernel that only the CPU has.
+    "kaiser_window": lambda d: [torch.kaiser_window(5, *x, device=d) for x in ([], [False, 3.0])],
+    "conj_physical_": lambda d: torch.rand(3, dtype=torch.complex64).to(d).conj_physical_(),
+    "_batch_norm_no_update": lambda d: aten._batch_norm_no_update(
+        floats(2, 3, device=d), *(floats(3, device=d) for _ in range(4)), 0.1, 1e-5
+    )[0],
     "_reshape_from_tensor": lambda d: with_gradients(
         lambda x: aten._reshape_from_tensor(x, torch.tensor([3, 2])), floats(6, device=d)
     ),

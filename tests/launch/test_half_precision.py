@@ -175,4 +175,6 @@ def test_the_copies_are_bounded_and_not_on_the_device(name):
     result = function(*inputs)
     assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - host_peak < 128 << 10
     assert torch.npu.max_memory_allocated() - torch.npu.memory_allocated() <= 2048
-    assert result.unique().tolist() == [{"product": 8192, "convolution": 16, "attention": 1}[name]]
+    assert result.cpu().unique().tolist() == [
+        {"product": 8192, "convolution": 16, "attention": 1}[name]
+    ]

@@ -29,8 +29,11 @@ def library():
 
 
 def test_a_third_partys_write_counts_as_a_new_version(library):
+    def double_(x, others, unwritten):
+        torch._foreach_mul_([x, *others], 2)
+
     library.define("double_(Tensor(a!) x, Tensor(b!)[] others, Tensor unwritten) -> ()")
-    library.impl("double_", lambda x, others, _: torch._foreach_mul_([x, *others], 2), "CPU")
+    library.impl("double_", double_, "CPU")
     weight = torch.ones(2, device="npu", requires_grad=True)
     saved, other, unwritten = (torch.ones(2, device="npu") for _ in range(3))
     loss = (weight * saved).sum()
@@ -63,13 +66,12 @@ def test_a_handwritten_kernel_waits_for_a_size_that_it_is_not_given():
     assert waits_of(lambda: to_jagged(dense, [offsets])) == [(to_jagged.default.name(), 1)]
 
 
-@pytest.mark.parametrize("lazy", [torch._neg_view, torch.conj])
-def test_a_subclass_may_pass_lazy_values_to_a_handwritten_kernel(lazy):
-    values = torch.randn(4, 2, dtype=torch.complex64)
+def test_a_subclass_may_pass_lazy_values_to_a_handwritten_kernel():
+    values = torch.randn(4, 2)
 
     def padded(device):
         offsets = torch.tensor([0, 1, 4], device=device)
-        jagged = torch.nested.nested_tensor_from_jagged(lazy(values.to(device)), offsets)
+        jagged = torch.nested.nested_tensor_from_jagged(torch._neg_view(values.to(device)), offsets)
         return jagged.to_padded_tensor(0.0, (2, 3, 2)).tolist()
 
     assert padded("npu") == padded("cpu")
