@@ -65,7 +65,7 @@ struct Product {
     const Tensor start = addend.defined() ? launch.input(addend) : result; // unread if beta is 0
     const MatrixProduct product{launch.input(left), launch.input(right), start, beta, alpha};
     if (is_16_bit_float(left.scalar_type()) && left.numel() > 0 && right.numel() > 0 &&
-        chip_family().limited) {
+        follows_a_real_chip()) {
       product.accumulate_into(result);
     } else if (rank == 2) {
       at::addmm_out(

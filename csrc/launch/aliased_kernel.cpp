@@ -46,7 +46,7 @@ Stack host_arguments(KernelRun& run, const Call& call) {
 /// The results of torch's kernel, on the CPU.
 Stack call_cpu_kernel(KernelRun& run, const Call& call, c10::DispatchKey cpu_key) {
   Stack stack = host_arguments(run, call);
-  if (call.plan.widening != OperatorPlan::Widening::None && chip_family().limited &&
+  if (call.plan.widening != OperatorPlan::Widening::None && follows_a_real_chip() &&
       accumulate_in_float32(call.op, call.plan, stack)) {
     return stack;
   }

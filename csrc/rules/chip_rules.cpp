@@ -24,8 +24,12 @@ const driver::Settings& settings() {
 
 } // namespace
 
+bool follows_a_real_chip() {
+  return chip_family().limited && !driver::SuspendRules::active();
+}
+
 bool rules_apply() {
-  return chip_family().limited && skip_depth == 0 && !driver::SuspendRules::active();
+  return follows_a_real_chip() && skip_depth == 0;
 }
 
 void refuse(std::string_view op, const std::string& cause, const std::string& accepted) {

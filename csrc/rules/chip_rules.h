@@ -39,7 +39,9 @@ inline const driver::Family& chip_family() {
   return *driver::Driver::get().settings().chip->family;
 }
 
-/// False on the ideal chip, and while the rules are skipped or suspended.
+/// False on the ideal chip, and while the rules are suspended. Results are then the CPU's.
+bool follows_a_real_chip();
+/// The same, and false while the rules are skipped.
 bool rules_apply();
 /// Records the refusal and throws it, with the chip's name and the way to the ideal chip.
 [[noreturn]] void refuse(

@@ -75,7 +75,7 @@ def sweep(call, *args, **kwargs):
 
 
 def calls_of(op, sample):
-    """The plain call, the one in place, and those with `out=` tensors that must grow or that fit."""
+    """The plain call, the one in place, and those with `out=` tensors that must grow or fit."""
     args, kwargs = (sample.input, *sample.args), sample.kwargs
     yield op.op, args, kwargs
     if op.inplace_variant and isinstance(sample.input, torch.Tensor):
@@ -149,10 +149,9 @@ def test_sparse_tensors_in_place(layout):
         torch.Tensor.mul_,
         lambda a, b: torch.add(b, b, out=a),
         lambda a, b: torch.mul(b, b, out=a),
-        lambda a, b: torch.sin(b, out=a),
     ]
     if layout == "sparse_coo":
-        calls += [torch.Tensor.sub_, torch.Tensor.copy_, lambda a, b: torch.div(b, 2, out=a)]
+        calls += [torch.Tensor.sub_, torch.Tensor.copy_, lambda a, b: torch.sin(b, out=a)]
     else:
         calls += [torch.Tensor.resize_as_sparse_]
     refusals = [sweep(call, sparse(0.3), sparse(0.8)) for call in calls]

@@ -10,8 +10,8 @@ import torch
 from .. import _C
 from ._info import table
 
-if TYPE_CHECKING:  # The build puts codegen/ inside the package.
-    from codegen.facts import Facts
+if TYPE_CHECKING:
+    from ..codegen.facts import Facts
 
 _Line = tuple[str, str]
 

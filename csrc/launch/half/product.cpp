@@ -3,6 +3,8 @@
 #include <c10/util/strides.h>
 
 #include <algorithm>
+#include <array>
+#include <span>
 
 #include "launch/half/float32_call.h"
 
@@ -21,15 +23,16 @@ struct Span {
   bool is_inside() const { return start < total; }
 };
 
-/// A batch of tiles, also of a single matrix.
+/// A tile of a matrix, or the same tile of some matrices of a batch.
 at::Tensor tile_of(const at::Tensor& tensor, Span batch, Span rows, Span columns) {
-  const std::array strides{
-      tensor.dim() == 3 ? tensor.stride(0) : 0, tensor.stride(-2), tensor.stride(-1)};
-  return tensor.as_strided(
-      {batch.size(), rows.size(), columns.size()},
-      strides,
-      tensor.storage_offset() + batch.start * strides[0] + rows.start * strides[1] +
-          columns.start * strides[2]);
+  const std::array<Span, 3> spans{batch, rows, columns};
+  at::DimVector sizes;
+  std::int64_t offset = tensor.storage_offset();
+  for (const Span& span : std::span(spans).last(tensor.dim())) {
+    offset += span.start * tensor.stride(std::ssize(sizes));
+    sizes.push_back(span.size());
+  }
+  return tensor.as_strided(sizes, tensor.strides(), offset);
 }
 
 } // namespace
@@ -61,11 +64,10 @@ void MatrixProduct::accumulate_into(const at::Tensor& out) const {
           sum.copy_(tile_of(start, batch, rows, columns));
         }
         for (inner.start = 0; inner.is_inside(); inner.start += inner.step) {
-          sum.baddbmm_(
-              widened(tile_of(left, batch, rows, inner)),
-              widened(tile_of(right, batch, inner, columns)),
-              inner.start > 0 ? 1 : (adds ? beta : 0),
-              alpha);
+          const at::Tensor a = widened(tile_of(left, batch, rows, inner));
+          const at::Tensor b = widened(tile_of(right, batch, inner, columns));
+          const at::Scalar kept = inner.start > 0 ? 1 : (adds ? beta : 0);
+          sum.dim() == 2 ? sum.addmm_(a, b, kept, alpha) : sum.baddbmm_(a, b, kept, alpha);
         }
         target.copy_(sum);
       }
