@@ -30,7 +30,7 @@ def build(generated: list[Path]) -> Path:
     """Compiles what has changed, and returns the library. Raises CalledProcessError."""
     write_if_changed(_PRECOMPILED, _including([SOURCES / "precompiled.h"]))
     write_if_changed(OBJECTS / "build.ninja", _rules([*sorted(SOURCES.rglob("*.cpp")), *generated]))
-    write_if_changed("build/compile_flags.txt", "\n".join(_compile_flags()))  # for clang's tools
+    write_if_changed("build/compile_flags.txt", "\n".join(_compile_flags(Path.cwd())))  # for clang
     # pip's ninja is on the PATH only while its environment is activated.
     program = shutil.which("ninja") or os.path.join(ninja.BIN_DIR, "ninja")
     jobs = os.environ.get("MAX_JOBS") or str(len(os.sched_getaffinity(0)))
@@ -40,7 +40,7 @@ def build(generated: list[Path]) -> Path:
     return _LIBRARY
 
 
-def _compile_flags() -> list[str]:
+def _compile_flags(root: Path = Path()) -> list[str]:
     own_headers = (Path(), SOURCES, SOURCES / "include", GENERATED)
     torch_headers = cpp_extension.include_paths()
     other_headers = (*torch_headers, f"{torch_headers[0]}/kineto", sysconfig.get_path("include"))
@@ -55,7 +55,7 @@ def _compile_flags() -> list[str]:
         "-fno-plt",
         *("-Wall", "-Wextra"),
         *(["-Werror"] if os.environ.get("TORCHNPU_SIM_WERROR") == "1" else []),
-        *(f"-I{folder.absolute()}" for folder in own_headers),
+        *(f"-I{root / folder}" for folder in own_headers),
         *(f"-isystem{folder}" for folder in other_headers),  # their warnings are not ours
         *_flags_in("CPPFLAGS", "CFLAGS", "CXXFLAGS"),
     ]
