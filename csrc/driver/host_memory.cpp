@@ -106,7 +106,8 @@ std::size_t available_host_bytes() {
 }
 
 void check_host_room(std::size_t nbytes, std::span<const std::byte> target) {
-  if (nbytes < kMostUnchecked && (unchecked_room -= static_cast<std::int64_t>(nbytes)) >= 0) {
+  const auto wanted = static_cast<std::int64_t>(nbytes);
+  if (nbytes < kMostUnchecked && unchecked_room.fetch_sub(wanted) >= wanted) {
     return;
   }
   const auto look = [] { return std::max(available_host_bytes(), kMargin) - kMargin; };
