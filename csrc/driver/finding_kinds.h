@@ -9,11 +9,13 @@
 namespace torchnpu_sim::driver {
 
 // The gravest first. Each row has the enumerator, then the fields of FindingKindInfo.
-#define TORCHNPU_SIM_FORALL_FINDING_KINDS(_)            \
-  _(Race, "race", "Races between streams", false)       \
-  _(Refusal, "refusal", "Refusals", true)               \
-  _(Fallback, "fallback", "CPU fallbacks", true)        \
-  _(Demotion, "demotion", "Demotions of float64", true) \
+#define TORCHNPU_SIM_FORALL_FINDING_KINDS(_)                      \
+  _(Race, "race", "Races between streams", false)                 \
+  _(Refusal, "refusal", "Refusals", true)                         \
+  _(Divergence, "divergence", "Divergences from the chip", false) \
+  _(Fallback, "fallback", "CPU fallbacks", true)                  \
+  _(AiCpu, "ai_cpu", "Kernels on the AI CPU", false)              \
+  _(Demotion, "demotion", "Demotions of float64", true)           \
   _(Synchronization, "synchronization", "Host synchronisations", true)
 
 struct FindingKindInfo {

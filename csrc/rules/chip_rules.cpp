@@ -4,6 +4,8 @@
 
 #include <bit>
 #include <iostream>
+#include <mutex>
+#include <set>
 
 #include "driver/driver.h"
 #include "driver/findings.h"
@@ -20,6 +22,19 @@ thread_local constinit int skip_depth = 0;
 
 const driver::Settings& settings() {
   return driver::Driver::get().settings();
+}
+
+void warn(const std::string& message) {
+  if (settings().warn) {
+    std::cerr << driver::current_call_site().str() + ": torchnpu_sim warning: " + message + "\n";
+  }
+}
+
+bool is_new(const std::string& message) {
+  static auto* const seen = new std::set<std::string>;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  return seen->insert(message).second;
 }
 
 } // namespace
@@ -39,8 +54,22 @@ void refuse(std::string_view op, const std::string& cause, const std::string& ac
 }
 
 void warn_once(std::atomic<bool>& warned, const std::string& message) {
-  if (!warned.exchange(true) && settings().warn) {
-    std::cerr << driver::current_call_site().str() + ": torchnpu_sim warning: " + message + "\n";
+  if (!warned.exchange(true)) {
+    warn(message);
+  }
+}
+
+void report(FindingKind kind, std::string_view op, std::string_view detail) {
+  driver::record_finding(kind, op, detail);
+  const std::string message = c10::str(op, ": ", detail, " (", settings().chip->name, ").");
+  if (is_new(message)) {
+    warn(message);
+  }
+}
+
+void report_divergence(std::string_view op, std::string_view detail) {
+  if (follows_a_real_chip()) {
+    report(FindingKind::Divergence, op, detail);
   }
 }
 

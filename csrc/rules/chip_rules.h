@@ -8,6 +8,7 @@
 #include <string>
 
 #include "driver/driver.h"
+#include "driver/finding_kinds.h"
 #include "rules/operator_facts.h"
 
 namespace torchnpu_sim {
@@ -48,6 +49,11 @@ bool rules_apply();
     std::string_view op, const std::string& cause, const std::string& accepted);
 /// As torch_npu's, these go to stderr and are not Python warnings, which a filter could raise.
 void warn_once(std::atomic<bool>& warned, const std::string& message);
+/// Counts a finding, and warns the first time that it has this operator and detail.
+void report(driver::FindingKind kind, std::string_view op, std::string_view detail);
+/// For a call that works here, but that a chip answers wrongly or rejects; `detail` says how.
+/// Does nothing unless the device follows a real chip.
+void report_divergence(std::string_view op, std::string_view detail);
 std::string names_of(facts::DtypeSet dtypes);
 
 inline constexpr std::int64_t kMaxKernelRank = 8;

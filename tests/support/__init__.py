@@ -74,6 +74,11 @@ def run_python(*arguments, code=None, env=None, cwd=None):
     )
 
 
+def found(kind):
+    """The operator and the count of each finding of one kind in this process's report."""
+    return [(each.op, each.count) for each in torchnpu_sim.report().findings if each.kind == kind]
+
+
 def bits(tensor):
     """A tensor's bytes on the CPU, to compare NaNs and signed zeros too."""
     flat = tensor.detach().cpu().reshape(-1)
