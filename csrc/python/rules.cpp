@@ -62,6 +62,8 @@ void bind_rules(py::module_& module) {
   bind_explanations(module);
   module.def("jit_compile", &jit_compile);
   module.def("set_jit_compile", &set_jit_compile);
+  module.def("compatible_impl", &compatible_impl);
+  module.def("set_compatible_impl", &set_compatible_impl);
   module.def("follows_a_real_chip", &follows_a_real_chip);
   module.def("report_divergence", &report_divergence);
   module.def("check_supported", &check_supported);

@@ -1,6 +1,7 @@
 #include "rules/chip_rules.h"
 
 #include <c10/util/StringUtil.h>
+#include <c10/util/env.h>
 
 #include <bit>
 #include <iostream>
@@ -28,6 +29,11 @@ void warn(const std::string& message) {
   if (settings().warn) {
     std::cerr << driver::current_call_site().str() + ": torchnpu_sim warning: " + message + "\n";
   }
+}
+
+std::atomic<bool>& compatible_flag() {
+  static std::atomic<bool> flag = c10::utils::get_env("TORCH_NPU_USE_COMPATIBLE_IMPL") == "1";
+  return flag;
 }
 
 bool is_new(const std::string& message) {
@@ -135,6 +141,14 @@ bool jit_compile() {
 
 void set_jit_compile(bool enabled) {
   jit_mode = enabled ? JitCompile::On : JitCompile::Off;
+}
+
+bool compatible_impl() {
+  return compatible_flag();
+}
+
+void set_compatible_impl(bool enabled) {
+  compatible_flag() = enabled;
 }
 
 } // namespace torchnpu_sim

@@ -68,4 +68,9 @@ c10::ScalarType demoted(c10::ScalarType dtype);
 bool jit_compile();
 void set_jit_compile(bool enabled);
 
+/// torch_npu's switch for following PyTorch in some operators. TORCH_NPU_USE_COMPATIBLE_IMPL=1 sets
+/// it.
+bool compatible_impl();
+void set_compatible_impl(bool enabled);
+
 } // namespace torchnpu_sim
