@@ -13,9 +13,11 @@ families:
 # Implicit composites that torch_npu replaces with a kernel of its own. They are checked as a whole,
 # and the operators that PyTorch decomposes them into are not.
 whole_composites: [
-  _weight_norm, argsort, argsort.stable, cdist, fill_diagonal_, inverse, inverse.out, isclose,
-  isfinite, kl_div, linalg_cholesky, linalg_cholesky.out, matmul, matmul.out, max.out, min.out,
-  nanmean.out, one_hot, repeat_interleave.self_Tensor, repeat_interleave.self_int, slogdet,
+  __ior__.Scalar, __ior__.Tensor, _weight_norm, affine_grid_generator_backward, argsort,
+  argsort.stable, cdist, contiguous, conv_tbc_backward, fft_fftshift, fft_ifftshift, fill_diagonal_,
+  inverse, inverse.out, isclose, isfinite, kl_div, l1_loss, linalg_cholesky, linalg_cholesky.out,
+  matmul, matmul.out, max.out, min.out, nanmean.out, one_hot, repeat_interleave.self_Tensor,
+  repeat_interleave.self_int, slogdet, stft,
 ]
 
 # Operators to which no row of aten_support.yaml applies, in any overload.

@@ -71,11 +71,76 @@ writes_in_part: [
   index_reduce_, masked_fill_, masked_scatter_, put_, scatter_, scatter_add_, scatter_reduce_,
 ]
 
-# --- Results
+# --- The strides of results
+#
+# op-plugin allocates contiguous results, so those of each `kernel` in aten_support.yaml are.
 
-# The CPU's kernels keep channels-last strides. A chip's do not, and nor do the fake npu tensors by
-# which torch.compile decides where a view will do.
-contiguous_results: [convolution.default, convolution_backward.default, pixel_shuffle.default]
+# These copy their operand's strides, go through torch's own meta function, or restride.
+keeps_strides: [_fft_c2c, _fft_c2r, _fft_r2c, _softmax_backward_data, cat, clone, ones_like]
+# Composites whose results are contiguous as well.
+contiguous_results: [cdist, inverse, linalg_cholesky, matmul]
+# Contiguous on the ideal chip too, since torch's fake tensors predict that for any npu.
+always_contiguous: [convolution.default, convolution_backward.default, pixel_shuffle.default]
+
+# --- Where a chip's kernel takes or gives what torch's does not: see csrc/launch/chip/chip_kernel.h
+
+# Indices and class targets that may be int32.
+takes_int32:
+  adaptive_max_pool3d.out: [indices]
+  adaptive_max_pool3d_backward: [indices]
+  index_copy: [index]
+  index_copy_: [index]
+  index_fill: [index]
+  index_fill_: [index]
+  max_pool2d_with_indices.out: [indices]
+  max_pool2d_with_indices_backward: [indices]
+  max_pool3d_with_indices.out: [indices]
+  max_pool3d_with_indices_backward: [indices]
+  max_unpool2d: [indices]
+  max_unpool3d: [indices]
+  multilabel_margin_loss_backward: [target]
+  multilabel_margin_loss_forward: [target]
+  nll_loss2d_backward: [target]
+  nll_loss2d_forward: [target]
+  nll_loss_backward: [target]
+  nll_loss_forward: [target]
+  put: [index]
+  put_: [index]
+  take: [index]
+# Here the list has the chip families. The second trait holds under torch.npu.use_compatible_impl.
+int32_indices:
+  adaptive_max_pool3d.default: [A2, A3]
+  max_pool2d_with_indices.default: ["950"]
+  max_pool3d_with_indices.default: [A2, A3, "950"]
+int32_indices_if_compatible:
+  max_pool2d_with_indices.default: [A2, A3]
+# The operand may be int32 or uint8, and the result has its dtype.
+keeps_index_dtype: [one_hot]
+broadcasts_batch: [bmm.default, bmm.out]
+# Any mix of float16, bfloat16 and float32 is computed in float32, and has the first operand's dtype.
+mixes_floats: [
+  addmm.default, addmm.out, addmm_, baddbmm.default, baddbmm.out, baddbmm_, bmm.default, bmm.out,
+  matmul, mm.default, mm.out,
+]
+takes_half_to_float: [_log_softmax, _softmax]
+gives_input_dtype: [_log_softmax_backward_data, _softmax_backward_data]
+# A 16-bit call has float32 statistics. The listed operands may have either dtype.
+float32_statistics:
+  native_batch_norm.default: [weight, bias, running_mean, running_var]
+  native_batch_norm_backward.default: [weight, running_mean, running_var, save_mean, save_invstd]
+  native_layer_norm.default: [weight, bias]
+  native_layer_norm_backward.default: [weight, bias, mean, rstd]
+# torch's 16-bit kernel rounds along the way, or is missing, where a chip computes in float32.
+rounds_once: [linalg_cholesky]
+# Computed in float64, and truncated.
+takes_integers: [addcdiv, addcdiv_, mean]
+subtracts_bools: [rsub, sub, sub_]
+# With no `dim`, the result is 0-d.
+drops_keepdim: [argmin]
+# Any format but preserve_format gives a contiguous result.
+ignores_memory_format: [clone, ones_like]
+# No arithmetic, so a dtype that the CPU's kernel lacks can pass through as bits.
+moves_values: [gather, take, tril, tril_, triu, triu_]
 
 # --- The host's waits. Otherwise the tags dynamic_output_shape and data_dependent_output decide.
 

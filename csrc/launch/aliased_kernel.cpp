@@ -5,8 +5,9 @@
 
 #include "device/generator.h"
 #include "launch/borrowed_arguments.h"
+#include "launch/chip/chip_kernel.h"
+#include "launch/chip/missing_dtypes.h"
 #include "launch/half/accumulation.h"
-#include "launch/half/missing_dtypes.h"
 #include "launch/kernel_run.h"
 #include "launch/meta_results.h"
 
@@ -43,26 +44,32 @@ Stack host_arguments(KernelRun& run, const Call& call) {
   return stack;
 }
 
-/// The results of torch's kernel, on the CPU.
+/// The results of torch's kernel, on the CPU, as the chip's would give them.
 Stack call_cpu_kernel(KernelRun& run, const Call& call, c10::DispatchKey cpu_key) {
+  const auto torchs_kernel = [&](Stack& stack) {
+    if (call.plan.widening == OperatorPlan::Widening::None || !follows_a_real_chip() ||
+        !accumulate_in_float32(call.op, call.plan, stack)) {
+      call.op.redispatchBoxed(c10::DispatchKeySet(cpu_key), &stack);
+    }
+  };
+  const auto chips_kernel = [&](Stack& stack) {
+    call.plan.has_departures ? call_as_the_chip(call, stack, torchs_kernel) : torchs_kernel(stack);
+  };
   Stack stack = host_arguments(run, call);
-  if (call.plan.widening != OperatorPlan::Widening::None && follows_a_real_chip() &&
-      accumulate_in_float32(call.op, call.plan, stack)) {
-    return stack;
-  }
   try {
-    call.op.redispatchBoxed(c10::DispatchKeySet(cpu_key), &stack);
+    chips_kernel(stack);
   } catch (c10::NotImplementedError& error) {
-    if (cpu_key != c10::DispatchKey::CPU || !is_missing_dtype(call.op, error)) {
+    if (cpu_key != c10::DispatchKey::CPU || !is_missing_dtype(call, error)) {
       throw;
     }
     stack = host_arguments(run, call);
-    if (!supply_missing_dtype(call, stack)) {
+    if (!supply_missing_dtype(call, stack, chips_kernel)) {
       error.add_context(
           "This is a limit of the simulator's CPU kernel; a chip may take the dtype.");
       throw;
     }
   }
+  give_the_chips_layout(call.plan, stack);
   return stack;
 }
 

@@ -52,7 +52,7 @@ void inspect(Call& call);
 /// Throws if the chip would refuse the call, reports a fallback, and decides if the host waits.
 void judge(Call& call);
 
-/// Gives the results the chip's layout, counts the versions of written operands, and waits.
-void finish(const Call& call, const Stack& results);
+/// Counts the versions of written operands, and waits.
+void finish(const Call& call);
 
 } // namespace torchnpu_sim

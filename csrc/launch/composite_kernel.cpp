@@ -2,6 +2,8 @@
 
 #include <c10/core/DeviceGuard.h>
 
+#include "launch/chip/chip_kernel.h"
+
 namespace torchnpu_sim {
 namespace {
 
@@ -30,7 +32,13 @@ class CompositeKernel final : public Kernel {
       guard.reset_device(*device); // torch's sparse constructors use the current device
     }
     Stack stack = call.arguments.vec();
-    call.op.callBoxedForDispatchKey(key_, stack);
+    const auto torchs = [&](Stack& inner) { call.op.callBoxedForDispatchKey(key_, inner); };
+    if (call.plan.route == Route::Composite) {
+      call_as_the_chip(call, stack, torchs);
+      give_the_chips_layout(call.plan, stack);
+    } else {
+      torchs(stack);
+    }
     return stack;
   }
 

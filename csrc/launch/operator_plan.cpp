@@ -5,6 +5,8 @@
 #include <mutex>
 #include <tuple>
 
+#include "launch/chip/chip_kernel.h"
+
 namespace torchnpu_sim {
 namespace {
 
@@ -19,7 +21,7 @@ bool holds_tensors(const c10::Type& type) {
          std::ranges::any_of(inner, [](const c10::TypePtr& item) { return holds_tensors(*item); });
 }
 
-Kind kind_of(const c10::Argument& argument, bool is_aten) {
+Kind kind_of(const c10::Argument& argument, bool heeds_memory_format) {
   c10::TypePtr type = argument.real_type();
   if (holds_tensors(*type)) {
     return Kind::Tensors;
@@ -35,7 +37,7 @@ Kind kind_of(const c10::Argument& argument, bool is_aten) {
     case c10::TypeKind::GeneratorType:
       return Kind::Generator;
     case c10::TypeKind::MemoryFormatType:
-      return is_aten ? Kind::MemoryFormat : Kind::Other;
+      return heeds_memory_format ? Kind::MemoryFormat : Kind::Other;
     default:
       return argument.name() == "pin_memory" ? Kind::PinMemory : Kind::Other;
   }
@@ -74,6 +76,28 @@ bool has_new_results(const c10::FunctionSchema& schema) {
   });
 }
 
+OperatorPlan::ResultLayout result_layout_of(
+    const c10::OperatorHandle& op, Route route, facts::TraitSet traits) {
+  using Layout = OperatorPlan::ResultLayout;
+  const auto is_operand = [](const c10::Argument& result) {
+    return result.alias_info() != nullptr;
+  };
+  if (traits.has(Trait::KeepsStrides) || std::ranges::any_of(op.schema().returns(), is_operand)) {
+    return Layout::Torchs;
+  }
+  if (traits.has(Trait::AlwaysContiguous)) {
+    return Layout::AlwaysContiguous;
+  }
+  const bool op_plugin_allocates =
+      route == Route::Aliased && facts::status_of(op.operator_name()) == facts::Status::Kernel;
+  return op_plugin_allocates || traits.has(Trait::ContiguousResults) ? Layout::Contiguous
+                                                                     : Layout::Torchs;
+}
+
+bool is_selector(std::string_view name) {
+  return name == "index" || name == "indices" || name == "mask" || name == "condition";
+}
+
 /// The number of `out=` tensors, where a list counts as two.
 int count_outs(const c10::FunctionSchema& schema) {
   int count = 0;
@@ -91,16 +115,18 @@ OperatorPlan::OperatorPlan(const c10::OperatorHandle& op, Route route, TensorKin
     : name(c10::toString(op.operator_name())),
       route(route),
       rules(op.operator_name(), kind, /*handwritten=*/route == Route::Handwritten),
+      traits(facts::traits_of(op.operator_name())),
       training_flag(op.schema().argumentIndexWithName("training")),
       return_count(op.schema().returns().size()),
       host_wait(is_one_kernel() ? host_wait_of(op) : HostWait::Never), // or else its parts wait
       widening(kind == TensorKind::Dense ? widening_of(op.operator_name()) : Widening::None),
+      result_layout(result_layout_of(op, route, traits)),
+      has_departures(kind == TensorKind::Dense && torchnpu_sim::has_departures(traits)),
       is_aten(facts::aten_name(op.operator_name()).has_value()),
       is_transfer(facts::has(op.operator_name(), Trait::Transfer)),
       is_foreach(name.starts_with("aten::_foreach_")),
       has_only_composite(
           kind == TensorKind::Dense && !op.hasKernelForDispatchKey(c10::DispatchKey::CPU)),
-      has_contiguous_results(facts::has(op.operator_name(), Trait::ContiguousResults)),
       draws_random_numbers(op.hasTag(at::Tag::nondeterministic_seeded)),
       writes_whole_operands(
           is_aten && kind == TensorKind::Dense &&
@@ -115,12 +141,13 @@ OperatorPlan::OperatorPlan(const c10::OperatorHandle& op, Route route, TensorKin
     const Argument& added = arguments.emplace_back(
         Argument{
             .name = argument.name(),
-            .kind = kind_of(argument, is_aten),
+            .kind = kind_of(argument, is_aten && !traits.has(Trait::IgnoresMemoryFormat)),
             .written = argument.alias_info() != nullptr && argument.alias_info()->isWrite(),
             .written_in_training = has(Trait::WrittenInTraining),
             .may_be_on_cpu = has(Trait::MayBeOnCpu),
             .must_be_on_cpu = has(Trait::MustBeOnCpu),
             .may_be_float32 = has(Trait::MayBeFloat32),
+            .selects = is_selector(argument.name()),
         });
     is_factory |= added.kind == Kind::Device && is_aten;
     writes_operands |= added.written || added.written_in_training;

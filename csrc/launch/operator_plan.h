@@ -42,6 +42,7 @@ struct OperatorPlan {
     bool may_be_on_cpu = false;
     bool must_be_on_cpu = false;
     bool may_be_float32 = false;
+    bool selects = false; // an index or a mask
   };
 
   /// When the host must wait for the stream before the call can return.
@@ -54,6 +55,8 @@ struct OperatorPlan {
   };
   /// How a 16-bit call is computed in float32; see half/accumulation.h.
   enum class Widening : std::uint8_t { None, Product, Convolution, Attention, Undivided };
+  /// The strides of new results: torch's, or contiguous on real chips, or on all.
+  enum class ResultLayout : std::uint8_t { Torchs, Contiguous, AlwaysContiguous };
 
   OperatorPlan(const c10::OperatorHandle& op, Route route, TensorKind kind);
 
@@ -68,18 +71,20 @@ struct OperatorPlan {
   std::string name; // "aten::add.Tensor"
   Route route;
   OperatorRules rules;
+  facts::TraitSet traits;
   std::vector<Argument> arguments;
   std::optional<std::size_t> training_flag;
   std::size_t size_argument = 0; // for HostWait::WithoutSize
   std::size_t return_count;
   HostWait host_wait;
   Widening widening;
+  ResultLayout result_layout;
+  bool has_departures; // see Note [Departures]
   bool is_aten;
   bool is_transfer;
   bool is_foreach;
   bool is_factory = false; // its tensor arguments only lend their shape
   bool has_only_composite; // torch's kernel for it only calls other operators
-  bool has_contiguous_results;
   bool draws_random_numbers;
   bool writes_operands = false;
   bool writes_whole_operands;

@@ -49,7 +49,7 @@ Stack Kernel::run(Call call) const {
   }
   judge(call);
   Stack results = execute(call);
-  finish(call, results);
+  finish(call);
   return results;
 }
 

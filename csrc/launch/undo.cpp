@@ -76,9 +76,9 @@ bool Undo::has_something_to_save(const Call& call) {
 Undo::Undo(const Call& call) {
   if (call.plan.draws_random_numbers) {
     if (at::Generator generator = generator_of(call); generator.device().type() == kNPU) {
-      const std::scoped_lock lock(generator.mutex());
+      const std::scoped_lock lock(generator.mutex()); // which lives on in `generator_`
       generator_offset_ = generator.get_offset();
-      generator_ = generator;
+      generator_ = std::move(generator);
     }
   }
   if (saves_operands(call)) {

@@ -97,6 +97,7 @@ PYBIND11_MODULE(_C, module) {
   register_routes();
   register_autocast();
   bind_chips(module);
+  bind_departures(module);
   bind_driver(module);
   bind_findings(module);
   bind_hccl(module);

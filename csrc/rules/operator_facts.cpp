@@ -1,5 +1,7 @@
 #include "rules/operator_facts.h"
 
+#include <ranges>
+
 namespace torchnpu_sim::facts {
 
 std::optional<std::string_view> aten_name(const c10::OperatorName& op) {
@@ -28,16 +30,31 @@ const DtypeRow* dtype_row_of(const c10::OperatorName& op) {
   return row;
 }
 
-bool has(const c10::OperatorName& op, Trait trait, std::string_view argument) {
+namespace {
+
+auto trait_rows_of(const c10::OperatorName& op) {
   const std::string_view overload =
       op.overload_name.empty() ? std::string_view("default") : op.overload_name;
-  const std::span<const TraitRow> table = trait_rows();
-  const auto rows =
-      std::ranges::equal_range(table, aten_name(op).value_or(""), {}, &TraitRow::name);
-  return std::ranges::any_of(rows, [&](const TraitRow& row) {
-    return row.trait == trait && (row.overload.empty() || row.overload == overload) &&
-           (argument.empty() || row.argument == argument);
+  return std::ranges::equal_range(trait_rows(), aten_name(op).value_or(""), {}, &TraitRow::name) |
+         std::views::filter([overload](const TraitRow& row) {
+           return row.overload.empty() || row.overload == overload;
+         });
+}
+
+} // namespace
+
+bool has(const c10::OperatorName& op, Trait trait, std::string_view argument) {
+  return std::ranges::any_of(trait_rows_of(op), [&](const TraitRow& row) {
+    return row.trait == trait && (argument.empty() || row.argument == argument);
   });
+}
+
+TraitSet traits_of(const c10::OperatorName& op) {
+  TraitSet traits;
+  for (const TraitRow& row : trait_rows_of(op)) {
+    traits.add(row.trait);
+  }
+  return traits;
 }
 
 } // namespace torchnpu_sim::facts

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -64,7 +65,9 @@ enum class Trait : std::uint8_t {
   MustBeOnCpu,
   WrittenInTraining,
   WritesInPart,
+  KeepsStrides,
   ContiguousResults,
+  AlwaysContiguous,
   Transfer,
   WaitsForMaskIndex,
   WaitsWithout,
@@ -73,6 +76,30 @@ enum class Trait : std::uint8_t {
   WideAttention,
   WideUndivided,
   MayBeFloat32,
+  TakesInt32,
+  Int32Indices,
+  Int32IndicesIfCompatible,
+  KeepsIndexDtype,
+  BroadcastsBatch,
+  MixesFloats,
+  TakesHalfToFloat,
+  GivesInputDtype,
+  Float32Statistics,
+  RoundsOnce,
+  TakesIntegers,
+  SubtractsBools,
+  DropsKeepdim,
+  IgnoresMemoryFormat,
+  MovesValues,
+};
+
+class TraitSet {
+ public:
+  void add(Trait trait) { bits_.set(static_cast<std::size_t>(trait)); }
+  bool has(Trait trait) const { return bits_[static_cast<std::size_t>(trait)]; }
+
+ private:
+  std::bitset<64> bits_;
 };
 
 struct TraitRow {
@@ -105,5 +132,7 @@ std::optional<Status> status_of(const c10::OperatorName& op);
 const DtypeRow* dtype_row_of(const c10::OperatorName& op);
 /// Whether the operator has `trait`: for `argument` if that is given, else for itself or any.
 bool has(const c10::OperatorName& op, Trait trait, std::string_view argument = {});
+/// All for which `has` is true.
+TraitSet traits_of(const c10::OperatorName& op);
 
 } // namespace torchnpu_sim::facts

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .._rules import without_chip_rules
-from . import backward, compiling, distributed, meta, tensors
+from . import backward, compiling, distributed, fakes, meta, tensors
 
 
 class Patch(NamedTuple):
@@ -63,6 +63,16 @@ PATCHES = (
         "torch:_TorchCompileInductorWrapper.__call__",
         compiling.compile_without_inductor,
         "torch.compile's default backend cannot generate code for an npu",
+    ),
+    Patch(
+        "torch._subclasses.fake_tensor:FakeTensorMode.dispatch",
+        fakes.predict_the_chip,
+        "a traced graph expects the CPU's strides and dtypes, and views what a chip cannot",
+    ),
+    Patch(
+        "torch._subclasses.functional_tensor:FunctionalTensorMode.__torch_dispatch__",
+        fakes.keep_written_strides,
+        "in a traced graph, an in-place operator makes its operand contiguous",
     ),
     Patch(
         "torch._prims.rng_prims:run_and_save_rng_state",

@@ -43,6 +43,25 @@ def loss_scale(scaler: torch.amp.GradScaler) -> Tensor | None:
 # Tracing
 
 
+def is_aten_kernel(operator: Any) -> bool:
+    """False for higher-order operators, and for those that only TorchScript knows."""
+    is_aten = isinstance(operator, torch._ops.OpOverload) and operator.namespace == "aten"
+    return is_aten and torch._C._dispatch_has_kernel(operator.name())
+
+
+def names_of(operator: Operator) -> tuple[str, str]:
+    return operator._schema.name, operator._schema.overload_name
+
+
+def is_contiguous(tensor: Tensor) -> bool:
+    """False where that depends on a symbol's unknown value."""
+    return torch._prims_common.is_contiguous_or_false(tensor)
+
+
+def map_tensors(function: Callable[[Tensor], Tensor], tree: Any) -> Any:
+    return _pytree.tree_map_only(Tensor, function, tree)
+
+
 def constant_in_graphs(function: _F) -> _F:
     """`torch.compiler.assume_constant_result`, without its slow import of Dynamo."""
     function._dynamo_marked_constant = True  # type: ignore[attr-defined]

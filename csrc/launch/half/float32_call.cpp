@@ -4,10 +4,10 @@
 #include <ATen/ops/from_blob.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "device/allocator.h"
 #include "driver/host_bytes.h"
+#include "launch/stand_ins.h"
 
 namespace torchnpu_sim {
 
@@ -34,33 +34,16 @@ at::Tensor widened(const at::Tensor& tensor) {
 
 void call_in_float32(
     const c10::OperatorHandle& op, const OperatorPlan& plan, at::ScalarType narrow, Stack& stack) {
-  using Kind = OperatorPlan::Argument::Kind;
-  std::vector<std::pair<at::Tensor, at::Tensor>> outputs; // each with its wide stand-in
-  for (std::size_t i = 0; i < stack.size(); ++i) {
-    const OperatorPlan::Argument& argument = plan.arguments[i];
-    if (argument.kind == Kind::Dtype && stack[i].toOptional<at::ScalarType>() == narrow) {
-      stack[i] = at::kFloat;
-    } else if (argument.kind == Kind::Tensors) {
-      stack[i] = map_tensors(stack[i], [&](const at::Tensor& tensor) {
-        if (tensor.scalar_type() != narrow) {
-          return tensor;
-        }
-        return argument.written ? outputs.emplace_back(tensor, tensor.to(at::kFloat)).second
-                                : widened(tensor);
-      });
+  replace_dtype_arguments(plan, stack, narrow, at::kFloat);
+  const auto widen = [&](const OperatorPlan::Argument& argument, const at::Tensor& tensor) {
+    if (tensor.scalar_type() != narrow) {
+      return tensor;
     }
-  }
-  op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &stack);
-  for (const auto& [output, wide] : outputs) {
-    output.resize_(wide.sizes()).copy_(wide);
-  }
-  for (c10::IValue& result : stack) {
-    result = map_tensors(result, [&](const at::Tensor& tensor) {
-      const auto known = std::ranges::find_if(
-          outputs, [&](const auto& output) { return output.second.is_same(tensor); });
-      return known != outputs.end() ? known->first : tensor;
-    });
-  }
+    return argument.written ? tensor.to(at::kFloat) : widened(tensor); // `out=` may have to grow
+  };
+  call_with_stand_ins(plan, stack, widen, [&](Stack& wide) {
+    op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &wide);
+  });
 }
 
 void round_results(const c10::OperatorHandle& op, at::ScalarType narrow, Stack& results) {

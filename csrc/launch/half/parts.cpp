@@ -14,7 +14,7 @@ namespace {
 using Widening = OperatorPlan::Widening;
 
 double most_elements() {
-  return (16 << 20) / sizeof(float) * static_cast<double>(at::get_num_threads());
+  return static_cast<double>(16 << 20) / sizeof(float) * at::get_num_threads();
 }
 
 double elements_in(Arguments values) {
@@ -131,6 +131,10 @@ double elements_of_call(const OperatorPlan& plan, Arguments arguments) {
 }
 
 } // namespace
+
+bool is_small_enough_to_widen(Arguments arguments) {
+  return elements_in(arguments) <= most_elements();
+}
 
 bool call_in_parts(
     const c10::OperatorHandle& op, const OperatorPlan& plan, at::ScalarType narrow, Stack& stack) {

@@ -1,0 +1,234 @@
+#include "launch/chip/chip_kernel.h"
+
+#include <ATen/ops/ones.h>
+#include <ATen/ops/result_type.h>
+
+#include "launch/chip/missing_dtypes.h"
+#include "launch/half/float32_call.h"
+#include "launch/half/parts.h"
+
+namespace torchnpu_sim {
+namespace {
+
+using facts::Trait;
+
+constexpr facts::DtypeSet k16BitFloats = facts::bit(at::kHalf) | facts::bit(at::kBFloat16);
+constexpr facts::DtypeSet kCubeFloats = k16BitFloats | facts::bit(at::kFloat);
+constexpr facts::DtypeSet kFloats = kCubeFloats | facts::bit(at::kDouble);
+
+/// A call on its way to torch's kernel. Each departure changes it, and passes it on to `next`.
+struct Departing {
+  const Call& call;
+  Stack& stack;
+  BoxedCall next;
+
+  void pass_on() const { next(stack); }
+  void pass_on(StandIn stand_in) const { call_with_stand_ins(call.plan, stack, stand_in, next); }
+  bool has(Trait trait, const OperatorPlan::Argument& argument) const {
+    return facts::has(call.op.operator_name(), trait, argument.name);
+  }
+  c10::IValue& operator[](const char* name) const {
+    return stack[call.op.schema().argumentIndexWithName(name).value()];
+  }
+  at::ScalarType first_dtype() const { return stack.front().toTensor().scalar_type(); }
+  void cast_results(at::ScalarType from, at::ScalarType to) const {
+    torchnpu_sim::cast_results(call.op, stack, from, to);
+  }
+};
+
+using Operand = const OperatorPlan::Argument&;
+
+void take_int32(const Departing& call) {
+  call.pass_on([&](Operand operand, const at::Tensor& tensor) {
+    const bool widens = tensor.scalar_type() == at::kInt && call.has(Trait::TakesInt32, operand);
+    return widens ? tensor.to(at::kLong) : tensor;
+  });
+}
+
+void give_int32_indices(const Departing& call) {
+  call.pass_on();
+  if (gives_int32_indices(call.call.op.operator_name())) {
+    call.cast_results(at::kLong, at::kInt);
+  }
+}
+
+void keep_index_dtype(const Departing& call) {
+  const at::ScalarType given = call.first_dtype();
+  if (given != at::kInt && given != at::kByte) {
+    return call.pass_on();
+  }
+  call.pass_on([](Operand, const at::Tensor& tensor) { return tensor.to(at::kLong); });
+  call.cast_results(at::kLong, given);
+}
+
+void broadcast_batch(const Departing& call) {
+  const at::Tensor left = call.stack[0].toTensor();
+  const at::Tensor right = call.stack[1].toTensor();
+  if (left.dim() == 3 && right.dim() == 3 && (left.size(0) == 1) != (right.size(0) == 1)) {
+    const std::int64_t batch = left.size(0) * right.size(0);
+    call.stack[0] = left.expand({batch, -1, -1});
+    call.stack[1] = right.expand({batch, -1, -1});
+  }
+  call.pass_on();
+}
+
+void mix_floats(const Departing& call) {
+  const at::ScalarType first = call.first_dtype();
+  const facts::DtypeSet dtypes = call.call.operands.dtypes;
+  bool is_mixed = dtypes != facts::bit(first) && (dtypes & ~kCubeFloats) == 0;
+  call.call.for_each_written([&](const at::Tensor& out) { is_mixed &= out.dtype() == first; });
+  if (!is_mixed) {
+    return call.pass_on();
+  }
+  call.pass_on([](Operand, const at::Tensor& tensor) { return tensor.to(at::kFloat); });
+  call.cast_results(at::kFloat, first);
+}
+
+void take_half_to_float(const Departing& call) {
+  if (call["half_to_float"].toBool() && is_16_bit_float(call.first_dtype())) {
+    call["half_to_float"] = false;
+    call.stack[0] = call.stack[0].toTensor().to(at::kFloat);
+  }
+  call.pass_on();
+}
+
+void give_input_dtype(const Departing& call) {
+  const at::ScalarType wanted = call["input_dtype"].toScalarType();
+  if (call.first_dtype() != at::kFloat || wanted != at::kHalf) {
+    return call.pass_on();
+  }
+  call["input_dtype"] = at::kFloat;
+  call.pass_on([](Operand, const at::Tensor& tensor) { return tensor.to(at::kFloat); });
+  call.cast_results(at::kFloat, wanted);
+}
+
+/// The CPU's kernels keep float32 statistics if the weight is float32.
+void keep_float32_statistics(const Departing& call) {
+  const at::Tensor input = call["input"].toTensor();
+  if (!is_16_bit_float(input.scalar_type()) || (call.call.operands.dtypes & ~kCubeFloats) != 0) {
+    return call.pass_on();
+  }
+  const c10::FunctionSchema& schema = call.call.op.schema();
+  at::ScalarType weight_dtype = input.scalar_type();
+  if (const auto weight = call["weight"].toOptional<at::Tensor>(); weight && weight->defined()) {
+    weight_dtype = weight->scalar_type();
+  } else if (schema.argumentIndexWithName("normalized_shape").has_value()) {
+    call["weight"] = at::ones(call["normalized_shape"].toDimVector(), at::kFloat);
+  } else {
+    call["weight"] = at::ones({input.size(1)}, at::kFloat);
+  }
+  call.pass_on([&](Operand operand, const at::Tensor& tensor) {
+    return call.has(Trait::Float32Statistics, operand) ? tensor.to(at::kFloat) : tensor;
+  });
+  if (schema.argumentIndexWithName("output_mask").has_value()) { // the results are gradients
+    call.cast_results(at::kFloat, weight_dtype);
+  }
+}
+
+void round_once(const Departing& call) {
+  const facts::DtypeSet floats = call.call.operands.dtypes & kFloats;
+  const bool is_narrow = floats == facts::bit(at::kHalf) || floats == facts::bit(at::kBFloat16);
+  if (!is_narrow || (call.call.plan.is_one_kernel() && !is_small_enough_to_widen(call.stack))) {
+    return call.pass_on();
+  }
+  const at::ScalarType narrow = floats == facts::bit(at::kHalf) ? at::kHalf : at::kBFloat16;
+  replace_dtype_arguments(call.call.plan, call.stack, narrow, at::kFloat);
+  call.pass_on([&](Operand, const at::Tensor& tensor) {
+    return tensor.scalar_type() == narrow ? tensor.to(at::kFloat) : tensor;
+  });
+  call.cast_results(at::kFloat, narrow);
+}
+
+void take_integers(const Departing& call) {
+  const bool has_only_integers =
+      at::isIntegralType(call.first_dtype(), true) && (call.call.operands.dtypes & kFloats) == 0;
+  if (!has_only_integers || !supply_missing_dtype(call.call, call.stack, call.next)) {
+    call.pass_on();
+  }
+}
+
+void subtract_bools(const Departing& call) {
+  if ((call.call.operands.dtypes & facts::bit(at::kBool)) == 0) {
+    return call.pass_on();
+  }
+  const at::Tensor left = call.stack[0].toTensor();
+  const at::ScalarType result = call.stack[1].isTensor()
+                                    ? at::result_type(left, call.stack[1].toTensor())
+                                    : at::result_type(left, call.stack[1].toScalar());
+  const at::ScalarType computed = result == at::kBool ? at::kChar : result;
+  call.pass_on([&](Operand, const at::Tensor& tensor) {
+    return tensor.scalar_type() == at::kBool ? tensor.to(computed) : tensor;
+  });
+  call.cast_results(computed, result);
+}
+
+void drop_keepdim(const Departing& call) {
+  if (call["dim"].isNone()) {
+    call["keepdim"] = false;
+  }
+  call.pass_on();
+}
+
+void ignore_memory_format(const Departing& call) {
+  c10::IValue& format = call["memory_format"];
+  if (!format.isNone() && format.toMemoryFormat() != at::MemoryFormat::Preserve) {
+    format = at::MemoryFormat::Contiguous;
+  }
+  call.pass_on();
+}
+
+struct Departure {
+  Trait trait;
+  void (*apply)(const Departing&);
+};
+
+/// The first is the outermost.
+constexpr auto kDepartures = std::to_array<Departure>({
+    {Trait::TakesInt32, take_int32},
+    {Trait::Int32Indices, give_int32_indices},
+    {Trait::Int32IndicesIfCompatible, give_int32_indices},
+    {Trait::KeepsIndexDtype, keep_index_dtype},
+    {Trait::BroadcastsBatch, broadcast_batch},
+    {Trait::MixesFloats, mix_floats},
+    {Trait::TakesHalfToFloat, take_half_to_float},
+    {Trait::GivesInputDtype, give_input_dtype},
+    {Trait::Float32Statistics, keep_float32_statistics},
+    {Trait::RoundsOnce, round_once},
+    {Trait::TakesIntegers, take_integers},
+    {Trait::SubtractsBools, subtract_bools},
+    {Trait::DropsKeepdim, drop_keepdim},
+    {Trait::IgnoresMemoryFormat, ignore_memory_format},
+});
+
+void apply(std::span<const Departure> rest, const Call& call, Stack& stack, BoxedCall kernel) {
+  const auto first = std::ranges::find_if(
+      rest, [&](const Departure& each) { return call.plan.traits.has(each.trait); });
+  if (first == rest.end()) {
+    return kernel(stack);
+  }
+  const auto next = [&](Stack& inner) { apply({first + 1, rest.end()}, call, inner, kernel); };
+  first->apply({call, stack, next});
+}
+
+} // namespace
+
+bool has_departures(facts::TraitSet traits) {
+  return std::ranges::any_of(
+      kDepartures, [&](const Departure& each) { return traits.has(each.trait); });
+}
+
+void call_as_the_chip(const Call& call, Stack& stack, BoxedCall torchs_kernel) {
+  if (follows_a_real_chip()) {
+    apply(kDepartures, call, stack, torchs_kernel);
+  } else {
+    torchs_kernel(stack);
+  }
+}
+
+bool gives_int32_indices(const c10::OperatorName& op) {
+  const std::string_view family = chip_family().name;
+  return facts::has(op, Trait::Int32Indices, family) ||
+         (compatible_impl() && facts::has(op, Trait::Int32IndicesIfCompatible, family));
+}
+
+} // namespace torchnpu_sim
