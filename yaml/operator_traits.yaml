@@ -77,8 +77,11 @@ writes_in_part: [
 
 # These copy their operand's strides, go through torch's own meta function, or restride.
 keeps_strides: [_fft_c2c, _fft_c2r, _fft_r2c, _softmax_backward_data, cat, clone, ones_like]
-# Composites whose results are contiguous as well.
-contiguous_results: [cdist, inverse, linalg_cholesky, matmul]
+# Composites and handwritten kernels whose results are contiguous as well.
+contiguous_results: [
+  _masked_scale, _unsafe_masked_index_put_accumulate, cdist, inverse, isinf, linalg_cholesky, matmul,
+  native_dropout, native_dropout_backward,
+]
 # Contiguous on the ideal chip too, since torch's fake tensors predict that for any npu.
 always_contiguous: [convolution.default, convolution_backward.default, pixel_shuffle.default]
 
@@ -131,7 +134,20 @@ float32_statistics:
   native_layer_norm.default: [weight, bias]
   native_layer_norm_backward.default: [weight, bias, mean, rstd]
 # torch's 16-bit kernel rounds along the way, or is missing, where a chip computes in float32.
-rounds_once: [linalg_cholesky]
+rounds_once: [
+  _adaptive_avg_pool2d, _adaptive_avg_pool2d_backward, _adaptive_avg_pool3d,
+  _adaptive_avg_pool3d_backward, _upsample_bicubic2d_aa_backward, _upsample_bilinear2d_aa_backward,
+  _weight_norm, adaptive_avg_pool3d_backward, addr, addr_, avg_pool2d_backward,
+  binary_cross_entropy, binary_cross_entropy_backward, binary_cross_entropy_with_logits, cdist,
+  col2im, div.Tensor_mode, div.out_mode, div_.Tensor_mode, glu_backward, grid_sampler_2d,
+  grid_sampler_2d_backward, grid_sampler_3d, grid_sampler_3d_backward, kl_div, l1_loss,
+  linalg_cholesky, linalg_cross, logit, logit_, logit_backward, mse_loss, mse_loss_backward,
+  nll_loss2d_forward, nll_loss_forward, pow.Tensor_Scalar, pow.Tensor_Scalar_out, pow_.Scalar, prod,
+  renorm, renorm_, rsqrt, rsqrt_, sigmoid_backward, smooth_l1_loss, smooth_l1_loss_backward,
+  soft_margin_loss, soft_margin_loss_backward, upsample_bicubic2d_backward,
+  upsample_bilinear2d_backward, upsample_linear1d_backward, upsample_trilinear3d_backward, xlogy,
+  xlogy_,
+]
 # Computed in float64, and truncated.
 takes_integers: [addcdiv, addcdiv_, mean]
 subtracts_bools: [rsub, sub, sub_]

@@ -4,8 +4,6 @@
 #include <ATen/ops/_fused_sdp_choice_native.h>
 #include <ATen/ops/convolution.h>
 #include <ATen/ops/convolution_backward.h>
-#include <ATen/ops/empty_like.h>
-#include <ATen/ops/ones_like.h>
 #include <torch/library.h>
 #include <torchnpu_sim/registration.h>
 
@@ -20,20 +18,6 @@ REGISTER_PRIVATEUSE1_DISPATCH(_fused_sdp_choice_stub, &_fused_sdp_choice_cpp)
 
 namespace torchnpu_sim {
 namespace {
-
-/// The CPU's kernel would draw from the CPU's generator.
-std::tuple<at::Tensor, at::Tensor> native_dropout(
-    const at::Tensor& input, double p, std::optional<bool> train) {
-  TORCH_CHECK(0 <= p && p <= 1, "dropout probability has to be between 0 and 1, but got ", p);
-  const SkipRules judged_already;
-  const at::TensorOptions mask_options = input.options().dtype(at::kBool);
-  if (!train.value_or(true)) {
-    return {input.clone(), at::ones_like(input, mask_options)};
-  }
-  at::Tensor mask =
-      at::empty_like(input, mask_options, at::MemoryFormat::Contiguous).bernoulli_(1 - p);
-  return {input.mul(mask).mul_(p == 1 ? 0 : 1 / (1 - p)), mask};
-}
 
 at::Tensor masked_scale(const at::Tensor& input, const at::Tensor& mask, double scale) {
   TORCH_CHECK(
@@ -100,7 +84,6 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> convolution_backward(
 
 // `convolution` runs whole on aliases, so only direct calls reach the overrideable pair.
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
-  m.impl("native_dropout", launched(TORCH_FN(native_dropout)));
   m.impl("_masked_scale", launched(TORCH_FN(masked_scale)));
   m.impl("_conv_depthwise2d", launched(TORCH_FN(depthwise)));
   m.impl("_conv_depthwise2d.out", launched(TORCH_FN(depthwise_out)));

@@ -79,6 +79,20 @@ def default_compiler():
     assert torch.compile(lambda x: x * 2 + 1)(torch.ones(2).npu()).tolist() == [3, 3]
 
 
+def traced_strides():
+    compiled = torch.compile(lambda x: (x.t() * 2).t().reshape(-1))
+    assert compiled(torch.arange(6.0).view(2, 3).npu()).tolist() == [0, 2, 4, 6, 8, 10]
+
+
+def traced_writes():
+    def doubled(x):
+        y = x.clone()
+        y.view(2, 3).t().mul_(2)
+        return y
+
+    assert torch.compile(doubled)(torch.arange(6.0).npu()).tolist() == [0, 2, 4, 6, 8, 10]
+
+
 def compiled_checkpoint():
     @torch.compile(fullgraph=True, backend="aot_eager")
     def dropped(x):
@@ -116,6 +130,8 @@ CHECKS = {
     "torch.autograd:_engine_run_backward": failed_backward,
     "torch.autograd.graph:_engine_run_backward": failed_backward_after_tracing,
     "torch:_TorchCompileInductorWrapper.__call__": default_compiler,
+    "torch._subclasses.fake_tensor:FakeTensorMode.dispatch": traced_strides,
+    "torch._subclasses.functional_tensor:FunctionalTensorMode.__torch_dispatch__": traced_writes,
     "torch._prims.rng_prims:run_and_save_rng_state": compiled_checkpoint,
     "torch._prims.rng_prims:run_with_rng_state": compiled_checkpoint,
     "torch.distributed.distributed_c10d:_new_process_group_helper": default_backend,

@@ -37,9 +37,26 @@ def test_several_results():
         assert_bit_equal(result, expected.half())
 
 
-def test_other_dtypes_are_named_as_the_simulators_limit():
-    with pytest.raises(NotImplementedError, match=r"(?s)'Long'.*a limit of the simulator's"):
-        torch.arange(2, device="npu").frac()
+def test_integers_are_counted_as_transformers_counts_its_experts():
+    experts = torch.tensor([0, 3, 3, 1], dtype=torch.int32)
+    counts = torch.histc(experts.npu(), bins=4, min=0, max=3)
+    assert_bit_equal(counts, torch.bincount(experts).int())
+
+
+def test_unsigned_integers_keep_every_bit():
+    values = torch.tensor([2**64 - 1, 2**53 + 1, 2**53], dtype=torch.uint64).npu()
+    assert values.gather(0, torch.tensor([1, 0]).npu()).tolist() == [2**53 + 1, 2**64 - 1]
+    assert (values[1:] < values[1]).tolist() == [False, True]
+
+
+def test_a_result_is_promoted_as_torch_would():
+    assert_bit_equal(torch.eye(3, dtype=torch.bool).npu().trace(), torch.tensor(3))
+
+
+def test_values_that_no_other_dtype_holds_are_named_as_the_simulators_limit():
+    values = torch.tensor([2**64 - 1, 2**64 - 2], dtype=torch.uint64).npu()
+    with pytest.raises(NotImplementedError, match=r"(?s)'UInt64'.*a limit of the simulator's"):
+        values.lt(values[0])
 
 
 def test_an_operator_that_falls_back_has_only_the_cpus_dtypes():

@@ -1,6 +1,7 @@
 #include "launch/chip/missing_dtypes.h"
 
 #include "launch/half/float32_call.h"
+#include "launch/meta_results.h"
 
 namespace torchnpu_sim {
 namespace {
@@ -45,6 +46,19 @@ bool holds(at::ScalarType wide, const at::Tensor& tensor, bool only_moves) {
   return tensor.to(at::kDouble).abs_().max().item<double>() < 0x1p53;
 }
 
+/// Integers may be promoted, which torch's meta kernel knows. Otherwise results get `given`, unless
+/// the call has the wider dtype anyway.
+void cast_back(const Call& call, Stack& results, at::ScalarType given, at::ScalarType wide) {
+  const std::optional<MetaResults> meta = at::isIntegralType(given, /*includeBool=*/true)
+                                              ? meta_results(call.op, call.plan, call.arguments)
+                                              : std::nullopt;
+  if (meta.has_value() && results.size() == 1 && results[0].isTensor()) {
+    cast_results(call.op, results, wide, meta->results[0].toTensor().scalar_type());
+  } else if (wide == at::kLong || (call.operands.dtypes & facts::bit(wide)) == 0) {
+    cast_results(call.op, results, wide, given);
+  }
+}
+
 void call_in_dtype(
     const Call& call, Stack& stack, at::ScalarType given, at::ScalarType wide, BoxedCall kernel) {
   replace_dtype_arguments(call.plan, stack, given, wide);
@@ -52,10 +66,7 @@ void call_in_dtype(
     return tensor.scalar_type() == given && !argument.selects ? tensor.to(wide) : tensor;
   };
   call_with_stand_ins(call.plan, stack, widen, kernel);
-  // A call that has the wider dtype anyway promotes to it. An index has no say in that.
-  if (wide == at::kLong || (call.operands.dtypes & facts::bit(wide)) == 0) {
-    cast_results(call.op, stack, wide, given);
-  }
+  cast_back(call, stack, given, wide);
 }
 
 } // namespace
@@ -68,8 +79,8 @@ bool is_missing_dtype(const Call& call, const c10::NotImplementedError& error) {
 
 bool supply_missing_dtype(const Call& call, Stack& stack, BoxedCall kernel) {
   const std::vector<at::Tensor> operands = value_operands(call.plan, stack);
-  // An in-place composite may have changed its operand before it gave up.
-  if (operands.empty() || (call.plan.has_only_composite && call.plan.arguments.front().written)) {
+  // A foreach kernel may have changed some operands before it gave up.
+  if (operands.empty() || (call.plan.is_foreach && call.plan.writes_operands)) {
     return false;
   }
   const at::ScalarType given = operands.front().scalar_type();
