@@ -151,6 +151,8 @@ rounds_once: [
 # Computed in float64, and truncated.
 takes_integers: [addcdiv, addcdiv_, mean]
 subtracts_bools: [rsub, sub, sub_]
+signs_complex: [sign, sign_]
+compares_complex: [unique_consecutive.default]
 # With no `dim`, the result is 0-d.
 drops_keepdim: [argmin]
 # Any format but preserve_format gives a contiguous result.

@@ -88,6 +88,8 @@ enum class Trait : std::uint8_t {
   RoundsOnce,
   TakesIntegers,
   SubtractsBools,
+  SignsComplex,
+  ComparesComplex,
   DropsKeepdim,
   IgnoresMemoryFormat,
   MovesValues,

@@ -2,6 +2,8 @@
 
 #include <ATen/ops/ones.h>
 #include <ATen/ops/result_type.h>
+#include <ATen/ops/view_as_complex.h>
+#include <ATen/ops/view_as_real.h>
 
 #include "launch/chip/missing_dtypes.h"
 #include "launch/half/float32_call.h"
@@ -162,6 +164,31 @@ void subtract_bools(const Departing& call) {
   call.cast_results(computed, result);
 }
 
+void sign_complex(const Departing& call) {
+  if (!at::isComplexType(call.first_dtype())) {
+    return call.pass_on();
+  }
+  const at::Tensor signs = call.stack.front().toTensor().sgn();
+  const bool writes = call.call.plan.writes_operands; // in place or `out=`, and so the last
+  call.stack = {writes ? call.stack.back().toTensor().resize_as_(signs).copy_(signs) : signs};
+}
+
+/// As pairs of real numbers, along an axis.
+void compare_complex(const Departing& call) {
+  const at::Tensor input = call.stack.front().toTensor();
+  if (!input.is_complex()) {
+    return call.pass_on();
+  }
+  const bool is_flat = call["dim"].isNone();
+  call["dim"] = is_flat ? 0 : c10::maybe_wrap_dim(call["dim"].toInt(), input.dim());
+  call.stack[0] = at::view_as_real(is_flat ? input.flatten() : input);
+  call.pass_on();
+  call.stack[0] = at::view_as_complex(call.stack[0].toTensor().contiguous());
+  if (const at::Tensor inverse = call.stack[1].toTensor(); is_flat && inverse.numel() > 0) {
+    call.stack[1] = inverse.view(input.sizes());
+  }
+}
+
 void drop_keepdim(const Departing& call) {
   if (call["dim"].isNone()) {
     call["keepdim"] = false;
@@ -196,6 +223,8 @@ constexpr auto kDepartures = std::to_array<Departure>({
     {Trait::RoundsOnce, round_once},
     {Trait::TakesIntegers, take_integers},
     {Trait::SubtractsBools, subtract_bools},
+    {Trait::SignsComplex, sign_complex},
+    {Trait::ComparesComplex, compare_complex},
     {Trait::DropsKeepdim, drop_keepdim},
     {Trait::IgnoresMemoryFormat, ignore_memory_format},
 });
