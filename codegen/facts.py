@@ -49,6 +49,11 @@ class Family:
     wide_reductions: bool = False
     fused_limits: bool = False
     extra_rotary_modes: bool = False
+    fused_attention: bool = False
+    attention_dropout_mask: bool = False
+    private_formats: bool = False
+    nz_kernels: bool = False
+    aclnn_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -151,7 +156,10 @@ def load_facts(folder: Path = YAML_DIR) -> Facts:
         whole_composites=tuple(support.content["whole_composites"]),
         exempt=tuple(support.content["exempt"]),
         autocast=autocast.once((op, key) for key, ops in autocast.content.items() for op in ops),
-        traits=_traits(_Table(folder, "operator_traits")),
+        traits=(
+            *_traits(_Table(folder, "operator_traits")),
+            *_traits(_Table(folder, "private_formats")),
+        ),
     )
 
 

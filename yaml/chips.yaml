@@ -13,15 +13,20 @@ default: Ascend910B2
 # jit_compile:         on by default; JIT compilation bypasses the kernels that the dtype table describes
 # saturates:           overflow gives the largest finite value, and not inf
 # wide_reductions:     hccl can reduce float64 and uint64
-# fused_limits:        the fused operators' documents give their limits on shapes for this family
+# fused_limits:        the fused operators' limits on shapes are known for this family
 # extra_rotary_modes:  npu_rotary_mul has modes besides half and interleave
+# fused_attention:     scaled_dot_product_attention has a fused kernel
+# attention_dropout_mask:  that kernel's dropout needs a workspace of a bit per score
+# private_formats:     allow_internal_format is on by default
+# nz_kernels:          aclnn casts to FRACTAL_NZ whatever that option says, and multiplies by such weights
+# aclnn_only:          there are none of the older kernels, which take private formats; the option stays off
 families:
-  910A: {product: Atlas training series, dtype_table: 910A, padding: 32, bfloat16: false, jit_compile: true, saturates: true}
-  310P: {product: Atlas inference series, dtype_table: 310P, padding: 32, bfloat16: false, jit_compile: true, saturates: true}
-  310B: {product: Atlas 200I/500 A2, dtype_table: null, padding: 32, saturates: true}
-  A2: {product: Atlas A2, dtype_table: A2, padding: 32, fused_limits: true}
-  A3: {product: Atlas A3, dtype_table: A2, padding: 32, fused_limits: true}
-  "950": {product: Ascend 950PR/950DT, dtype_table: "950", padding: 0, wide_reductions: true, extra_rotary_modes: true}
+  910A: {product: Atlas training series, dtype_table: 910A, padding: 32, bfloat16: false, jit_compile: true, saturates: true, private_formats: true}
+  310P: {product: Atlas inference series, dtype_table: 310P, padding: 32, bfloat16: false, jit_compile: true, saturates: true, private_formats: true}
+  310B: {product: Atlas 200I/500 A2, dtype_table: null, padding: 32, saturates: true, private_formats: true}
+  A2: {product: Atlas A2, dtype_table: A2, padding: 32, fused_limits: true, fused_attention: true, attention_dropout_mask: true, nz_kernels: true}
+  A3: {product: Atlas A3, dtype_table: A2, padding: 32, fused_limits: true, fused_attention: true, attention_dropout_mask: true, nz_kernels: true}
+  "950": {product: Ascend 950PR/950DT, dtype_table: "950", padding: 0, wide_reductions: true, extra_rotary_modes: true, fused_attention: true, nz_kernels: true, aclnn_only: true}
   ideal: {product: no operator limits, dtype_table: null, padding: 32, limited: false, wide_reductions: true}
 
 chips:
@@ -33,7 +38,7 @@ chips:
   Ascend910B2C: {family: A2, soc_version: 222, cube_cores: 24, vector_cores: 48, l2_mib: 192, memory_mib: 62432}
   Ascend910B3: {family: A2, soc_version: 223, cube_cores: 20, vector_cores: 40, l2_mib: 192, memory_mib: 62424}  # memory inferred
   Ascend910B4: {family: A2, soc_version: 224, cube_cores: 20, vector_cores: 40, l2_mib: 96, memory_mib: 30208}
-  Ascend910B4-1: {family: A2, soc_version: 225, cube_cores: 20, vector_cores: 40, l2_mib: 168, memory_mib: 30208}  # memory inferred; some users report 64 GB
+  Ascend910B4-1: {family: A2, soc_version: 225, cube_cores: 20, vector_cores: 40, l2_mib: 168, memory_mib: 62424}  # users report 64 GB; the exact figure is the 910B2's
   Ascend910_9391: {family: A3, soc_version: 250, cube_cores: 24, vector_cores: 48, l2_mib: 192, memory_mib: 62740}
   Ascend910_9392: {family: A3, soc_version: 251, cube_cores: 24, vector_cores: 48, l2_mib: 192, memory_mib: 62740}
   Ascend910_9381: {family: A3, soc_version: 252, cube_cores: 24, vector_cores: 48, l2_mib: 192, memory_mib: 62740}

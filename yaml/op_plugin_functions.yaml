@@ -107,6 +107,14 @@ custom:
   - func: _npu_fusion_attention_grad_with_mask(Tensor query, Tensor key, Tensor value, Tensor dy, int head_num, str input_layout, *, Tensor dropout_mask, Tensor? pse, Tensor? atten_mask, Tensor softmax_max, Tensor softmax_sum, Tensor attention_in, float scale_value, float keep_prob, int pre_tockens, int next_tockens, int[]? actual_seq_qlen, int[]? actual_seq_kvlen, int sparse_mode, str softmax_layout, Tensor? sink) -> (Tensor, Tensor, Tensor, Tensor, Tensor)
     op_api: all_version
 
+  # The simulator's own: the fused path of ATen's scaled_dot_product_attention.
+  - func: _scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? atten_mask, bool is_causal, float scale, float keep_prob) -> (Tensor out, Tensor softmax_max, Tensor softmax_sum, Tensor dropout_stream)
+    op_api: all_version
+    tags: nondeterministic_seeded
+
+  - func: _scaled_dot_product_attention_backward(Tensor grad, Tensor query, Tensor key, Tensor value, Tensor? atten_mask, bool is_causal, float scale, float keep_prob, Tensor out, Tensor softmax_max, Tensor softmax_sum, Tensor dropout_stream) -> (Tensor, Tensor, Tensor)
+    op_api: all_version
+
 symint:
 
 quant:

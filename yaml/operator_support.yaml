@@ -9,6 +9,13 @@ families:
   npu::assemble_: [A2, A3, "950"]
   npu::list_tensor_decode: [310P, A2, A3]
   npu::list_tensor_pack: [310P, A2, A3]
+  npu::npu_fusion_attention: [A2, A3, "950"]
+  npu::npu_fusion_attention_grad: [A2, A3, "950"]
+  npu::npu_geglu: [310P, A2, A3, "950"]
+  npu::npu_geglu_grad: [310P, A2, A3, "950"]
+  npu::npu_grouped_matmul: [310P, A2, A3, "950"]
+  npu::npu_swiglu: [310P, A2, A3, "950"]
+  npu::npu_swiglu_backward: [310P, A2, A3, "950"]
 
 # Implicit composites that torch_npu replaces with a kernel of its own. They are checked as a whole,
 # and the operators that PyTorch decomposes them into are not.

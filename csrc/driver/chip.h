@@ -18,6 +18,11 @@ struct Family {
   bool wide_reductions = false;
   bool fused_limits = false;
   bool extra_rotary_modes = false;
+  bool fused_attention = false;
+  bool attention_dropout_mask = false;
+  bool private_formats = false;
+  bool nz_kernels = false;
+  bool aclnn_only = false;
   int index = 0; // position in yaml/chips.yaml; per-family tables use the same order
 };
 

@@ -2,9 +2,11 @@
 #include <ATen/ops/from_blob.h>
 
 #include "device/allocator.h"
+#include "device/storage_format.h"
 #include "device/synchronize.h"
 #include "launch/aliases.h"
 #include "launch/call.h"
+#include "rules/format_rules.h"
 
 namespace torchnpu_sim {
 namespace {
@@ -42,6 +44,9 @@ void finish(const Call& call, const Stack& results) {
     for (const c10::IValue& result : results) {
       for_each_tensor(result, make_contiguous);
     }
+  }
+  if (private_formats_in_use()) {
+    pass_on_formats(call.op.schema(), call.arguments, results);
   }
   if (must_count_versions(call)) {
     for (std::size_t i = 0; i < call.arguments.size(); ++i) {

@@ -1,4 +1,6 @@
+#include "device/storage_format.h"
 #include "launch/pipeline.h"
+#include "rules/format_rules.h"
 
 namespace torchnpu_sim {
 namespace {
@@ -80,6 +82,9 @@ void judge(Call& call) {
   }
   if (call.memory_format.has_value()) {
     check_memory_format(plan.name, call.memory_format);
+  }
+  if (private_formats_in_use()) {
+    check_formats(call.op.schema(), call.arguments);
   }
   if (!moves_plain_bytes(call)) {
     call.host_waits = plan.rules.check(call.operands);

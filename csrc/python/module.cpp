@@ -28,6 +28,10 @@ void bind_chips(py::module_& module) {
       .def_readonly("limited", &Family::limited)
       .def_readonly("bfloat16", &Family::bfloat16)
       .def_readonly("jit_compile", &Family::jit_compile)
+      .def_readonly("fused_attention", &Family::fused_attention)
+      .def_readonly("attention_dropout_mask", &Family::attention_dropout_mask)
+      .def_readonly("nz_kernels", &Family::nz_kernels)
+      .def_readonly("aclnn_only", &Family::aclnn_only)
       .def_readonly("saturates", &Family::saturates)
       .def_readonly("wide_reductions", &Family::wide_reductions);
   py::class_<Chip>(module, "Chip")
@@ -99,6 +103,7 @@ PYBIND11_MODULE(_C, module) {
   bind_chips(module);
   bind_driver(module);
   bind_findings(module);
+  bind_formats(module);
   bind_hccl(module);
   bind_memory(module);
   bind_parity(module);

@@ -66,6 +66,7 @@ void bind_rules(py::module_& module) {
   module.def("set_compatible_impl", &set_compatible_impl);
   module.def("follows_a_real_chip", &follows_a_real_chip);
   module.def("report_divergence", &report_divergence);
+  module.def("refuse", &refuse);
   module.def("check_supported", &check_supported);
   module.def(
       "call_without_rules",

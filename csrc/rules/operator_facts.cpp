@@ -33,7 +33,7 @@ bool has(const c10::OperatorName& op, Trait trait, std::string_view argument) {
       op.overload_name.empty() ? std::string_view("default") : op.overload_name;
   const std::span<const TraitRow> table = trait_rows();
   const auto rows =
-      std::ranges::equal_range(table, aten_name(op).value_or(""), {}, &TraitRow::name);
+      std::ranges::equal_range(table, aten_name(op).value_or(op.name), {}, &TraitRow::name);
   return std::ranges::any_of(rows, [&](const TraitRow& row) {
     return row.trait == trait && (row.overload.empty() || row.overload == overload) &&
            (argument.empty() || row.argument == argument);

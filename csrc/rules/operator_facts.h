@@ -73,10 +73,16 @@ enum class Trait : std::uint8_t {
   WideAttention,
   WideUndivided,
   MayBeFloat32,
+  BaseFormatsOnly,
+  NeverChecksFormats,
+  TakesNzWeight,
+  TakesFloat32NzWeight,
+  GradientKeepsFormat,
+  PrefersPrivateFormats,
 };
 
 struct TraitRow {
-  std::string_view name;     // "mode"
+  std::string_view name;     // "mode", or "npu::npu_swiglu"
   std::string_view overload; // "values", "default", or empty for all
   Trait trait;
   std::string_view argument; // empty for a trait of the operator itself

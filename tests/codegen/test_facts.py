@@ -37,7 +37,8 @@ def test_a_mistake_names_its_file_and_row(tmp_path, table, old, new, message):
 def test_every_trait_is_of_an_operator_and_an_argument_that_exist():
     for each in load_facts().traits:
         name, _, overload = each.operator.partition(".")
-        packet = getattr(torch.ops.aten, name)
+        namespace, _, name = name.rpartition("::")
+        packet = getattr(getattr(torch.ops, namespace or "aten"), name)
         schemas = [
             getattr(packet, x)._schema for x in ([overload] if overload else packet.overloads())
         ]

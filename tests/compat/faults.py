@@ -79,6 +79,16 @@ def default_compiler():
     assert torch.compile(lambda x: x * 2 + 1)(torch.ones(2).npu()).tolist() == [3, 3]
 
 
+def decomposed_attention():
+    class Attention(torch.nn.Module):
+        def forward(self, x):
+            return torch.nn.functional.scaled_dot_product_attention(x, x, x).view(8, 8, 16)
+
+    x = torch.randn(2, 8, 4, 16, device="npu").transpose(1, 2)
+    decomposed = torch.export.export(Attention(), (x,)).run_decompositions()
+    torch.testing.assert_close(decomposed.module()(x), Attention()(x))
+
+
 def compiled_checkpoint():
     @torch.compile(fullgraph=True, backend="aot_eager")
     def dropped(x):
@@ -116,6 +126,7 @@ CHECKS = {
     "torch.autograd:_engine_run_backward": failed_backward,
     "torch.autograd.graph:_engine_run_backward": failed_backward_after_tracing,
     "torch:_TorchCompileInductorWrapper.__call__": default_compiler,
+    "torch:ops.aten.scaled_dot_product_attention.default": decomposed_attention,
     "torch._prims.rng_prims:run_and_save_rng_state": compiled_checkpoint,
     "torch._prims.rng_prims:run_with_rng_state": compiled_checkpoint,
     "torch.distributed.distributed_c10d:_new_process_group_helper": default_backend,

@@ -180,13 +180,6 @@ def test_recurrent_layers_on_packed_sequences(kind, bias):
     assert_same(run)
 
 
-def test_attention_takes_the_cpus_fused_kernel():
-    q = torch.randn(2, 2, 16, 8)
-    on_npu = F.scaled_dot_product_attention(*[q.npu().requires_grad_()] * 3, is_causal=True)
-    assert "FlashAttention" in on_npu.grad_fn.name()
-    assert torch.equal(on_npu.cpu(), F.scaled_dot_product_attention(q, q, q, is_causal=True))
-
-
 @pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.int64, torch.float16], ids=str)
 def test_jagged_reductions_pad_with_the_dtypes_limits(dtype):
     def run(put):

@@ -78,6 +78,7 @@ def test_default_formats_belong_to_the_storage():
 @isolated()
 def test_format_casts_follow_the_rules_and_keep_the_values():
     torch_npu = stand_in()
+    torch.npu.config.allow_internal_format = True
     # The rank, then for each cast in turn: what is asked, what comes, and whether it is the input.
     chains = {
         4: [(0, 0, True), (2, 2, True), (3, 3, False), (3, 3, True), (2, 0, False)],

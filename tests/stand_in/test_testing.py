@@ -121,6 +121,7 @@ def run_suite(test_class):
 def test_a_suite_in_op_plugins_style():
     torch_npu, utils = stand_in(), stand_in("testing.common_utils")
     decorator, distributed = stand_in("testing.decorator"), stand_in("testing.common_distributed")
+    torch.npu.config.allow_internal_format = True
     seen = []
 
     @decorator.instantiate_tests

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from .. import _npu
-from .private import tree_leaves
+from .._ops import sdpa
+from .private import Operator, tree_leaves
 
 
 def _npu_among(*values: Any) -> torch.device | None:
@@ -26,6 +27,11 @@ def compile_without_inductor(inductor: Callable[..., Any]) -> Callable[..., Any]
         return inductor(wrapper, graph, inputs, **kwargs)
 
     return compile_graph
+
+
+def decompose_attention_as_a_chip(operator: Operator) -> Operator:
+    operator.py_impl(torch.DispatchKey.CompositeImplicitAutograd)(sdpa.decompose)
+    return operator
 
 
 def save_npu_rng_state(operator: Any) -> Any:

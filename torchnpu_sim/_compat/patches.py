@@ -65,6 +65,11 @@ PATCHES = (
         "torch.compile's default backend cannot generate code for an npu",
     ),
     Patch(
+        "torch:ops.aten.scaled_dot_product_attention.default",
+        compiling.decompose_attention_as_a_chip,
+        "an exported graph decomposes attention with the CPU's strides, and a later view fails",
+    ),
+    Patch(
         "torch._prims.rng_prims:run_and_save_rng_state",
         compiling.save_npu_rng_state,
         "a compiled checkpoint saves random states for a fixed list of devices only",

@@ -13,6 +13,7 @@ from torch.autograd import forward_ad
 from torch.overrides import _get_current_function_mode_stack
 from torch.utils import _pytree
 from torch.utils._device import DeviceContext
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 __all__ = ["is_fake"]
 
@@ -57,6 +58,14 @@ def skipped_by_dynamo(function: _F) -> _F:
     return function
 
 
+def hidden_from_dynamo(function: _F) -> _F:
+    """The same, for all that the function calls too."""
+    frames: Any = torch._C._dynamo.eval_frame
+    strategy = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP)
+    frames.set_code_exec_strategy(function.__code__, strategy)
+    return function
+
+
 def has_function_mode() -> bool:
     """Whether a torch function mode is on. A default device concerns only factories."""
     return torch._C._is_torch_function_mode_enabled() and not all(
@@ -69,6 +78,21 @@ def has_function_mode() -> bool:
 below_autograd = torch._C._AutoDispatchBelowAutograd
 below_version_counting = torch._C._AutoDispatchBelowADInplaceOrView
 is_functional = torch._is_functional_tensor
+
+
+def is_wrapper(tensor: Tensor) -> bool:
+    """Whether a tensor stands for another, under `torch.func` or in a subclass like DTensor."""
+    is_transformed = torch._C._functorch.is_functorch_wrapped_tensor(tensor)
+    return is_transformed or is_traceable_wrapper_subclass(tensor)
+
+
+def call_composite(operator: Operator, *args: Any, **kwargs: Any) -> Any:
+    """Runs torch's implicit composite of an operator, although the device has a kernel for it."""
+    return operator._op_dk(torch.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
+
+
+def math_attention(*args: Any, **kwargs: Any) -> Tensor:
+    return torch._scaled_dot_product_attention_math(*args, **kwargs)[0]
 
 
 def arguments_of(operator: Operator) -> list[torch.Argument]:

@@ -30,6 +30,8 @@ def set_option(option: dict[str, object]) -> None:
     _stored.update(texts)
     if _JIT_COMPILE in texts:
         set_compile_mode(_is_on(_JIT_COMPILE))
+    if "ALLOW_INTERNAL_FORMAT" in texts:
+        _C.allow_private_formats(texts["ALLOW_INTERNAL_FORMAT"] != "disable")
 
 
 def _turn(name: str, on: object) -> None:
@@ -66,7 +68,7 @@ def are_compatible_impl_enabled() -> bool:
 class _Config:
     """`allow_internal_format` can be set but not read, as in torch_npu."""
 
-    allow_internal_format = property(fset=lambda _, on: _turn("ALLOW_INTERNAL_FORMAT", on))
+    allow_internal_format = property(fset=lambda _, on: _C.allow_private_formats(bool(on)))
 
 
 class _Precision:

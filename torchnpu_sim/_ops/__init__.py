@@ -10,5 +10,6 @@ from . import (  # noqa: F401
     gru,
     layers,
     list_tensor,
+    sdpa,
     sparse_fill_empty_rows,
 )

@@ -7,7 +7,6 @@ namespace op_api::fused {
 namespace {
 
 constexpr std::int64_t kMaxHeadSize = 768;
-constexpr std::int64_t kMaxHeads = 256;
 constexpr std::int64_t kStatisticCopies = 8;
 constexpr std::int64_t kCompressedPseRows = 1024;
 
@@ -116,7 +115,6 @@ void AttentionProblem::read_shapes() {
   require(k[0] == batch_ && k[3] == head_size_, "query and key must share B and D");
   require(k[0] == v[0] && k[1] == v[1] && k[2] == v[2], "key and value must share B, N and S");
   check_.chip_limit(head_size_ <= kMaxHeadSize, "a head size above 768", "up to 768");
-  check_.chip_limit(heads_ <= kMaxHeads, "a head_num above 256", "up to 256");
   check_.chip_limit(
       value_size_ <= head_size_, "a value head size above the query's", "up to the query's");
 }
@@ -262,7 +260,7 @@ bool AttentionProblem::has_compressed_mask() const {
 
 Band AttentionProblem::band_of(std::int64_t queries, std::int64_t keys) const {
   if (!has_compressed_mask()) {
-    return {-kFar, kFar};
+    return {-kFar, arguments_.is_causal ? 0 : kFar};
   }
   const std::int64_t shift = arguments_.sparse_mode == kTopLeft ? 0 : keys - queries;
   if (arguments_.sparse_mode != kWindow) {

@@ -29,6 +29,7 @@ struct AttentionArguments {
   std::string_view softmax_layout;
   at::Tensor sink;
   at::Tensor dropout_mask;
+  bool is_causal = false; // as sparse mode 2, with no mask to read
 };
 
 /// The side of the mask that sparse modes 2 to 4 take, whatever the lengths.

@@ -52,7 +52,6 @@ const char* gelu_form(fused::Checks check, std::int64_t approximate) {
 at::Tensor npu_swiglu(const at::Tensor& self, std::int64_t dim) {
   const fused::Checks check{"npu::npu_swiglu"};
   const at::DimVector sizes = halved_sizes(check, self, dim);
-  check.chip_limit(self.numel() > 0, "an empty input", "at least one element on each axis");
   at::Tensor y = torchnpu_sim::empty(sizes, self.options());
 
   torchnpu_sim::Launch launch("aclnnSwiGlu", self.device());

@@ -15,6 +15,8 @@ using Tensors = std::vector<at::Tensor>;
 
 constexpr fused::Checks check{"npu::npu_grouped_matmul"};
 constexpr std::size_t kMaxListLength = 128;
+constexpr std::int64_t kMaxGroups = 1024;
+constexpr std::int64_t kMaxInnerSize = 65535;
 
 /// The values of group_type: the axis of x along which the groups lie.
 enum class Axis : std::int8_t { None = -1, Rows = 0, Columns = 2 };
@@ -131,6 +133,12 @@ void check_form(const Call& call) {
       " in weight");
 }
 
+/// The size of the axis along which a kernel reads a matrix.
+std::int64_t inner_size(const at::Tensor& matrix) {
+  const bool transposed = matrix.stride(-2) == 1 && matrix.stride(-1) != 1;
+  return matrix.size(transposed ? -2 : -1);
+}
+
 void check_shapes(const Call& call) {
   for (std::size_t i = 0; i < call.weight.size(); ++i) {
     const at::Tensor& x = call.x[call.splits_x() ? 0 : i];
@@ -143,6 +151,10 @@ void check_shapes(const Call& call) {
         " by a weight of shape ",
         weight.sizes());
     check.chip_limit(x.dim() <= 6, "an x of rank 7 or 8", "ranks 2 to 6");
+    check.chip_limit(
+        std::max(inner_size(x), inner_size(weight)) <= kMaxInnerSize,
+        "a matrix whose inner axis is above 65535",
+        "up to 65535 in the last axis, or in the one before it for a transposed view");
     check.require(
         !call.joined || weight.size(-1) == call.weight[0].size(-1),
         "with split_item 2 or 3 all weights must have the same last size");
@@ -152,6 +164,7 @@ void check_shapes(const Call& call) {
           "bias", call.bias[i], at::IntArrayRef(stacked).slice(call.stacks_weights() ? 0 : 1));
     }
   }
+  check.chip_limit(call.count() <= kMaxGroups, "a group_list above 1024 groups", "up to 1024");
   const at::Tensor& x = call.x[0];
   check.chip_limit(
       call.axis != Axis::Columns || x.stride(0) == 1 || x.size(0) <= 1 || x.size(1) <= 1,

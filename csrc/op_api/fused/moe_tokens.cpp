@@ -13,6 +13,7 @@ namespace {
 using fused::widened;
 
 constexpr std::int64_t kMaxChoices = 512;
+constexpr std::int64_t kMaxSorted = (1U << 24U) - 2;
 
 void check_rows(fused::Checks check, const char* name, const at::Tensor& rows, bool padded_mode) {
   check.require(!padded_mode, "padded_mode=True is not supported, on a chip either");
@@ -53,6 +54,7 @@ Slots check_permute(
       indices.numel());
   const std::int64_t choices = indices.dim() == 2 ? indices.size(1) : 1;
   check.chip_limit(choices <= kMaxChoices, "a top-k above 512", "up to 512 experts per token");
+  check.chip_limit(indices.numel() <= kMaxSorted, "sorting so many indices", "up to 16777214");
   return {tokens.size(0), choices};
 }
 

@@ -23,7 +23,6 @@ Reduction checked_reduction(fused::Checks check, const at::Tensor& self, const a
       self.sizes(),
       ", but got ",
       gamma.sizes());
-  check.chip_limit(self.dim() >= 2, "an input of rank 1", "ranks 2 to 8");
   check.chip_limit(
       gamma.dtype() == self.dtype() || gamma.scalar_type() == at::kFloat,
       "a half-precision gamma with an input of another dtype",
@@ -41,7 +40,9 @@ Reduction checked_reduction(fused::Checks check, const at::Tensor& self, const a
 
 std::tuple<at::Tensor, at::Tensor> npu_rms_norm(
     const at::Tensor& self, const at::Tensor& gamma, double epsilon) {
-  const auto [axes, sizes] = checked_reduction({"npu::npu_rms_norm"}, self, gamma);
+  const fused::Checks check{"npu::npu_rms_norm"};
+  const auto [axes, sizes] = checked_reduction(check, self, gamma);
+  check.chip_limit(epsilon >= 0, "a negative epsilon", "0 or more");
   const at::Tensor y = fused::empty_like(self);
   const at::Tensor rstd = torchnpu_sim::empty(sizes, self.options().dtype(fused::wide_dtype(self)));
 

@@ -1,5 +1,7 @@
 // y = x * cos + R(x) * sin, where R turns each pair (a, b) of the last axis into (-b, a).
 
+#include <ATen/ceil_div.h>
+
 #include <algorithm>
 #include <array>
 
@@ -12,27 +14,41 @@ namespace {
 
 using fused::widened;
 
-constexpr std::int64_t kSizeBound = 896;
-constexpr std::int64_t kCountBound = 1000;
+constexpr std::int64_t kMaxRotatedSize = 896;
 
-/// Whether a chip takes tables of this shape. Nobody names the layout, so any one may fit.
+/// The three axes before the last, where rank 3 counts as a batch of 1. Nobody names the layout,
+/// so a chip infers it from the axes over which the tables broadcast.
+std::array<std::int64_t, 3> leading_sizes(const at::Tensor& tensor) {
+  return {tensor.dim() == 4 ? tensor.size(0) : 1, tensor.size(-3), tensor.size(-2)};
+}
+
 bool chip_takes_tables(const at::Tensor& self, const at::Tensor& table, bool interleaved) {
-  struct Axes {
-    int batch, head, position; // counted from the end, so that TND is BSND with no B
+  const auto x = leading_sizes(self);
+  const auto r = leading_sizes(table);
+  const auto has_only = [&](int axis) {
+    return r[axis] == x[axis] && r[(axis + 1) % 3] == 1 && r[(axis + 2) % 3] == 1;
   };
-  constexpr std::array<Axes, 3> kLayouts{{{4, 3, 2}, {4, 2, 3}, {3, 2, 4}}}; // BNSD, BSND, SBND
-  const auto size = [](const at::Tensor& tensor, int axis) {
-    return axis > tensor.dim() ? 1 : tensor.size(-axis);
-  };
-  return std::ranges::any_of(kLayouts, [&](const Axes& axes) {
-    const std::int64_t batch = size(self, axes.batch);
-    const std::int64_t heads = size(self, axes.head);
-    const bool shared = size(table, axes.batch) == 1 && size(table, axes.head) == 1;
-    return size(table, axes.position) == size(self, axes.position) && batch < kCountBound &&
-           heads < kCountBound &&
-           (interleaved ? shared && batch * heads < kCountBound
-                        : shared || size(table, axes.batch) == batch);
-  });
+  if (has_only(0) || has_only(1) || has_only(2)) {
+    return true;
+  }
+  return !interleaved && r[0] == x[0];
+}
+
+/// Whether the half mode's kernel declines a BNSD input as too slow: many heads, few positions.
+bool chip_declines_as_slow(const at::Tensor& self, const at::Tensor& table) {
+  constexpr std::int64_t kBlockBytes = 32;
+  constexpr std::int64_t kLeastQuickUnalignedSize = 80;
+  const auto [batch, heads, positions] = leading_sizes(self);
+  const auto r = leading_sizes(table);
+  if (self.numel() == 0 || r[0] == batch || r[1] == heads || r[2] == 1) {
+    return false;
+  }
+  if (self.size(-1) / 2 * self.element_size() % kBlockBytes == 0) {
+    return batch * heads > 8 * positions;
+  }
+  const int cores = torchnpu_sim::driver::Driver::get().settings().chip->vector_cores;
+  return self.size(-1) < kLeastQuickUnalignedSize &&
+         2 * batch * heads > at::ceil_div<std::int64_t>(positions, std::max(cores, 1));
 }
 
 /// Returns whether pairs are neighbours, rather than half an axis apart.
@@ -67,13 +83,12 @@ bool check_arguments(
       " and have its last size, but got ",
       r1.sizes());
   check.require(self.size(-1) % 2 == 0, "the last size must be even, but got ", self.size(-1));
-  check.chip_limit(self.size(-1) < kSizeBound, "a head size of 896 or more", "sizes below 896");
+  check.chip_limit(self.size(-1) <= kMaxRotatedSize, "a head size above 896", "up to 896");
   check.chip_limit(
       chip_takes_tables(self, r1, interleaved),
       "this combination of input and table shapes",
-      interleaved
-          ? "in interleave mode, tables that broadcast over B and N, with B * N below 1000"
-          : "tables that broadcast over B and N, over N or not at all, with B and N below 1000");
+      interleaved ? "in interleave mode, tables that broadcast over B and N"
+                  : "tables that broadcast over B and N, over N or not at all");
   return interleaved;
 }
 
@@ -109,6 +124,11 @@ at::Tensor npu_rotary_mul(
   if (matrix.defined()) {
     check.floating("rotate", matrix, {self.size(-1), self.size(-1)});
   }
+  check.chip_limit(
+      interleaved || matrix.defined() || !chip_declines_as_slow(self, r1),
+      "a BNSD input with shared tables and so few positions for its B * N",
+      "B * N up to 8 * S if half a head is a multiple of 32 bytes; else a head size of 80 or more, "
+      "or 2 * B * N up to S per vector core. Layout BSND has no such limit");
   at::Tensor y = fused::empty_like(self);
 
   torchnpu_sim::Launch launch("aclnnRotaryPositionEmbedding", self.device());

@@ -41,11 +41,11 @@ def rotate(x, mode):
 @pytest.mark.parametrize(
     ("mode", "table"),
     [
-        *[("half", table) for table in [(2, 3, 5, 8), (2, 1, 5, 8), (2, 3, 1, 8), (3, 1, 8)]],
+        *[("half", table) for table in [(2, 3, 5, 32), (2, 1, 5, 32), (2, 3, 1, 32), (3, 1, 32)]],
         *[
             (mode, table)
             for mode in ("half", "interleave")
-            for table in [(1, 1, 5, 8), (1, 3, 1, 8), (2, 1, 1, 8)]
+            for table in [(1, 1, 5, 32), (1, 3, 1, 32), (2, 1, 1, 32)]
         ],
     ],
 )
@@ -53,7 +53,7 @@ def test_rotary_mul(mode, table, dtype):
     assert_matches(
         lambda *xs: npu.npu_rotary_mul(*xs, mode),
         lambda x, cos, sin: x * cos + rotate(x, mode) * sin,
-        randn(*(2, 3, 5, 8)[-len(table) :], dtype=dtype),
+        randn(*(2, 3, 5, 32)[-len(table) :], dtype=dtype),
         randn(*table, dtype=dtype),
         randn(*table),
     )
@@ -104,18 +104,18 @@ def rotary(shape, table, *options):
         (lambda: npu.npu_rms_norm(randn(2, 3), randn(1, 2, 3)), "shape of the last axes"),
         (lambda: npu.npu_rms_norm(randn(2, 3), randn(2)), "shape of the last axes"),
         (lambda: npu.npu_rms_norm(randn(2, 3), randn(3).half()), "half-precision gamma"),
-        (lambda: npu.npu_rms_norm(randn(3), randn(3)), "rank 1"),
+        (lambda: npu.npu_rms_norm(randn(2, 3), randn(3), -1e-6), "negative epsilon"),
         (lambda: npu.npu_rms_norm(randn(2, 3).int(), randn(3)), "self must be float16"),
         (lambda: npu.npu_rms_norm(randn(2, 3), torch.ones(3)), "same device"),
         (lambda: rotary((2, 1, 4), (2, 1, 4), "quarter"), "rotary_mode must be"),
         (lambda: rotary((2, 4), (2, 4)), "rank 3 or all rank 4"),
         (lambda: rotary((2, 1, 3), (2, 1, 3)), "must be even"),
         (lambda: rotary((2, 1, 4), (3, 1, 4)), "must broadcast"),
-        (lambda: rotary((2, 1, 896), (2, 1, 896)), "896"),
+        (lambda: rotary((2, 1, 898), (2, 1, 898)), "896"),
+        (lambda: rotary((2, 3, 5, 4), (1, 1, 1, 4)), "broadcast over B and N, over N"),
         (lambda: rotary((2, 3, 5, 4), (1, 3, 5, 4)), "broadcast over B and N, over N"),
         (lambda: rotary((2, 3, 5, 4), (2, 1, 5, 4), "interleave"), "in interleave mode"),
         (lambda: npu.npu_swiglu(randn(2, 3)), "must be even"),
-        (lambda: npu.npu_swiglu(randn(0, 2)), "empty input"),
         (lambda: npu.npu_swiglu(randn()), "out of range"),
         (lambda: npu.npu_swiglu_backward(randn(2, 2), randn(2, 2)), "grad_output must have shape"),
         (lambda: npu.npu_geglu(randn(2, 2), 2), "out of range"),

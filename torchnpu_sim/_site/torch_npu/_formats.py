@@ -1,10 +1,12 @@
-"""Storage formats. Here a format is a label on a storage: the bytes are laid out as on the CPU."""
+"""Storage formats. The chip's rules see a storage's format, but its bytes lie as on the CPU."""
 
 import enum
+import functools
+import warnings
 
 import torch
 
-_LABEL = "_npu_format"  # torch keeps a storage's Python object for as long as the storage
+from torchnpu_sim import _C
 
 
 class Format(enum.IntEnum):
@@ -38,6 +40,18 @@ class Format(enum.IntEnum):
 _BASE_FORMATS = {Format.NCHW, Format.NHWC, Format.ND, Format.NCDHW}
 _DEFAULT_BY_RANK = {4: Format.NCHW, 5: Format.NCDHW}
 
+# What aclnn's cast can do. It never asks allow_internal_format; the older kernel does.
+_ACLNN_CASTS = {
+    Format.ND: {Format.FRACTAL_NZ},
+    Format.NCHW: {Format.NC1HWC0, Format.FRACTAL_Z},
+    Format.NHWC: {Format.NC1HWC0},
+    Format.NCDHW: {Format.NDC1HWC0, Format.FRACTAL_Z_3D},
+}
+_ACLNN_DTYPES = {
+    *(torch.int8, torch.uint8, torch.int32, torch.uint32),
+    *(torch.float8_e4m3fn, torch.float16, torch.bfloat16, torch.float32),
+}
+
 
 def check_on_npu(function: str, *tensors: torch.Tensor) -> None:
     for tensor in tensors:
@@ -59,8 +73,16 @@ def refuse_options(function: str, **options: object) -> None:
 def get_npu_format(tensor: torch.Tensor) -> Format:
     """The format of the tensor's storage, which its views share."""
     check_on_npu("get_npu_format", tensor)
-    owner = tensor if tensor._base is None else tensor._base
-    return getattr(tensor.untyped_storage(), _LABEL, _DEFAULT_BY_RANK.get(owner.dim(), Format.ND))
+    given = _C.storage_format(tensor)
+    return _default_format(_owner(tensor)) if given is None else Format(given)
+
+
+def _owner(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor if tensor._base is None else tensor._base
+
+
+def _default_format(tensor: torch.Tensor) -> Format:
+    return _DEFAULT_BY_RANK.get(tensor.dim(), Format.ND)
 
 
 def npu_format_cast(
@@ -73,8 +95,10 @@ def npu_format_cast(
     """The same values in another format. Between base formats, this relabels and returns `self`."""
     refuse_options("npu_format_cast", customize_dtype=customize_dtype, input_dtype=input_dtype)
     target, moves_bytes = _plan("npu_format_cast", self, acl_format)
-    result = self.clone(memory_format=torch.contiguous_format) if moves_bytes else self
-    setattr(result.untyped_storage(), _LABEL, target)
+    result = self
+    if moves_bytes:  # with a kernel of its own, which copy_'s rules do not describe
+        result = _C.call_without_rules(self.clone, memory_format=torch.contiguous_format)
+    _C.set_storage_format(result, target)
     return result
 
 
@@ -88,7 +112,7 @@ def npu_format_cast_(
     """`npu_format_cast` in place."""
     refuse_options("npu_format_cast_", customize_dtype=customize_dtype, input_dtype=input_dtype)
     target, _ = _plan("npu_format_cast_", self, acl_format)
-    setattr(self.untyped_storage(), _LABEL, target)
+    _C.set_storage_format(self, target)
     return self
 
 
@@ -107,4 +131,28 @@ def _plan(function: str, tensor: torch.Tensor, wanted: int | torch.Tensor) -> tu
         target = Format.NCHW if tensor.dim() == 4 else Format.ND
     elif target == Format.FRACTAL_NZ and tensor.dim() < 2:
         target = Format.ND
+    elif target not in _BASE_FORMATS and not _can_make_private(tensor, current, target):
+        _warn_of_base_format()
+        target = _default_format(tensor)
     return target, True
+
+
+def _can_make_private(tensor: torch.Tensor, current: Format, target: Format) -> bool:
+    if not _C.follows_a_real_chip() or _C.allows_private_formats():
+        return True
+    family = _C.settings().chip.family
+    if not family.nz_kernels or tensor.dtype not in _ACLNN_DTYPES or tensor.numel() == 0:
+        return False
+    if tensor.shape != _owner(tensor).shape and not family.aclnn_only:
+        return False
+    narrow = tensor.element_size() < 4 and current in (Format.NCHW, Format.NCDHW)
+    return target in _ACLNN_CASTS.get(current, ()) or (narrow and target == Format.FRACTAL_NZ)
+
+
+@functools.cache
+def _warn_of_base_format() -> None:
+    warnings.warn(
+        "This cast needs torch.npu.config.allow_internal_format = True, which Ascend950 ignores. "
+        "The result has a base format instead.",
+        stacklevel=4,
+    )
