@@ -52,7 +52,7 @@ void inspect(Call& call);
 /// Throws if the chip would refuse the call, reports a fallback, and decides if the host waits.
 void judge(Call& call);
 
-/// Counts the versions of written operands, and waits.
-void finish(const Call& call);
+/// Passes on private formats, counts the versions of written operands, and waits.
+void finish(const Call& call, const Stack& results);
 
 } // namespace torchnpu_sim

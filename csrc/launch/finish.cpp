@@ -1,5 +1,7 @@
+#include "device/storage_format.h"
 #include "device/synchronize.h"
 #include "launch/call.h"
+#include "rules/format_rules.h"
 
 namespace torchnpu_sim {
 namespace {
@@ -15,7 +17,10 @@ bool must_count_versions(const Call& call) {
 
 } // namespace
 
-void finish(const Call& call) {
+void finish(const Call& call, const Stack& results) {
+  if (private_formats_in_use()) {
+    pass_on_formats(call.op.schema(), call.arguments, results);
+  }
   if (must_count_versions(call)) {
     for (std::size_t i = 0; i < call.arguments.size(); ++i) {
       if (call.plan.arguments[i].written) {

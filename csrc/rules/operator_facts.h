@@ -93,6 +93,12 @@ enum class Trait : std::uint8_t {
   DropsKeepdim,
   IgnoresMemoryFormat,
   MovesValues,
+  BaseFormatsOnly,
+  NeverChecksFormats,
+  TakesNzWeight,
+  TakesFloat32NzWeight,
+  GradientKeepsFormat,
+  PrefersPrivateFormats,
 };
 
 class TraitSet {
@@ -105,7 +111,7 @@ class TraitSet {
 };
 
 struct TraitRow {
-  std::string_view name;     // "mode"
+  std::string_view name;     // "mode", or "npu::npu_swiglu"
   std::string_view overload; // "values", "default", or empty for all
   Trait trait;
   std::string_view argument; // empty for a trait of the operator itself

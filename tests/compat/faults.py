@@ -93,6 +93,16 @@ def traced_writes():
     assert torch.compile(doubled)(torch.arange(6.0).npu()).tolist() == [0, 2, 4, 6, 8, 10]
 
 
+def decomposed_attention():
+    class Attention(torch.nn.Module):
+        def forward(self, x):
+            return torch.nn.functional.scaled_dot_product_attention(x, x, x).view(8, 8, 16)
+
+    x = torch.randn(2, 8, 4, 16, device="npu").transpose(1, 2)
+    decomposed = torch.export.export(Attention(), (x,)).run_decompositions()
+    torch.testing.assert_close(decomposed.module()(x), Attention()(x))
+
+
 def compiled_checkpoint():
     @torch.compile(fullgraph=True, backend="aot_eager")
     def dropped(x):
@@ -132,6 +142,7 @@ CHECKS = {
     "torch:_TorchCompileInductorWrapper.__call__": default_compiler,
     "torch._subclasses.fake_tensor:FakeTensorMode.dispatch": traced_strides,
     "torch._subclasses.functional_tensor:FunctionalTensorMode.__torch_dispatch__": traced_writes,
+    "torch:ops.aten.scaled_dot_product_attention.default": decomposed_attention,
     "torch._prims.rng_prims:run_and_save_rng_state": compiled_checkpoint,
     "torch._prims.rng_prims:run_with_rng_state": compiled_checkpoint,
     "torch.distributed.distributed_c10d:_new_process_group_helper": default_backend,

@@ -75,6 +75,11 @@ PATCHES = (
         "in a traced graph, an in-place operator makes its operand contiguous",
     ),
     Patch(
+        "torch:ops.aten.scaled_dot_product_attention.default",
+        compiling.decompose_attention_as_a_chip,
+        "an exported graph decomposes attention with the CPU's strides, and a later view fails",
+    ),
+    Patch(
         "torch._prims.rng_prims:run_and_save_rng_state",
         compiling.save_npu_rng_state,
         "a compiled checkpoint saves random states for a fixed list of devices only",
