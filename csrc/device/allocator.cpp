@@ -82,9 +82,13 @@ class DeviceAllocator final : public c10::DeviceAllocator {
 
   void recordStream(const c10::DataPtr& pointer, c10::Stream stream) override {
     const driver::Stream user = from_c10(stream);
-    // All work is finished by the time of a free, so only the sanitizer needs to know.
-    if (auto* detector = Driver::race_detector(); detector != nullptr && pointer) {
-      detector->record_stream(*block_of(pointer), user);
+    if (!pointer) {
+      return;
+    }
+    const BlockRef block = block_of(pointer);
+    block->segment->allocator->record_stream(*block, user);
+    if (auto* detector = Driver::race_detector()) {
+      detector->record_stream(*block, user);
     }
   }
 
@@ -92,8 +96,10 @@ class DeviceAllocator final : public c10::DeviceAllocator {
     const driver::CachingAllocator& allocator = allocator_of(device);
     const driver::MemoryStats stats = allocator.stats();
     c10::CachingDeviceAllocator::DeviceStats result;
-    result.allocation = result.active = c10_stats(stats.allocation);
-    result.allocated_bytes = result.active_bytes = c10_stats(stats.allocated_bytes);
+    result.allocation = c10_stats(stats.allocation);
+    result.allocated_bytes = c10_stats(stats.allocated_bytes);
+    result.active = c10_stats(stats.active);
+    result.active_bytes = c10_stats(stats.active_bytes);
     result.segment = c10_stats(stats.segment);
     result.reserved_bytes = c10_stats(stats.reserved_bytes);
     result.inactive_split = c10_stats(stats.inactive_split);
@@ -106,7 +112,7 @@ class DeviceAllocator final : public c10::DeviceAllocator {
     result.num_sync_all_streams = stats.num_sync_all_streams;
     result.num_device_alloc = stats.num_device_alloc;
     result.num_device_free = stats.num_device_free;
-    result.max_split_size = static_cast<std::int64_t>(allocator.options().max_split_size);
+    result.max_split_size = static_cast<std::int64_t>(allocator.config().max_split_size);
     return result;
   }
 

@@ -10,19 +10,18 @@ namespace torchnpu_sim {
 using driver::Driver;
 
 driver::Clock clock_of(driver::Stream stream) {
-  auto* detector = Driver::race_detector();
-  return detector != nullptr ? detector->clock_of(stream) : driver::Clock();
+  return Driver::get().timeline().clock_of(stream);
 }
 
 void stream_wait(driver::Stream stream, const driver::Clock& work) {
-  if (auto* detector = Driver::race_detector()) {
-    detector->stream_wait(stream, work);
-  }
+  Driver::get().timeline().stream_wait(stream, work);
 }
 
 void wait_for(const driver::Clock& work) {
-  if (auto* detector = Driver::race_detector()) {
-    deliver_copies(detector->host_wait(work));
+  driver::Timeline& timeline = Driver::get().timeline();
+  timeline.host_wait(work);
+  if (Driver::race_detector() != nullptr) {
+    deliver_copies(timeline.clock_of_host());
   }
 }
 
@@ -31,9 +30,7 @@ void wait_for_stream(driver::Stream stream) {
 }
 
 void wait_for_device(int device) {
-  if (auto* detector = Driver::race_detector()) {
-    wait_for(detector->clock_of_device(device));
-  }
+  wait_for(Driver::get().timeline().clock_of_device(device));
   BackgroundWork::finish_all(device);
 }
 

@@ -1,5 +1,5 @@
-// Waits. Kernels finish as they are launched, so a wait only tells the sanitizer what is in order,
-// and costs one branch when that is off.
+// Waits. Kernels finish as they are launched, so a wait only tells the allocator and the sanitizer
+// what is in order.
 #pragma once
 
 #include <string_view>

@@ -8,10 +8,12 @@
 #include <span>
 #include <tuple>
 #include <utility>
+#include <vector>
 
 #include "driver/address_range.h"
 #include "driver/host_bytes.h"
 #include "driver/stream.h"
+#include "driver/units.h"
 
 namespace torchnpu_sim::driver {
 
@@ -28,16 +30,25 @@ struct Segment;
 /// the first entry at or after {small, stream, size}.
 using FreeBlocks = std::map<std::tuple<bool, int, std::size_t, std::uint64_t, Address>, Block*>;
 
-/// A range of a segment, either free or handed out.
+enum class BlockState : std::uint8_t {
+  Free,
+  Allocated,
+  Held,     // see Note [Held blocks]
+  Unmapped, // whole pages of an expandable segment, with no memory behind them
+};
+
+/// A range of a segment.
 struct Block {
   Segment* segment = nullptr;
   Address address = 0;
-  std::size_t size = 0;            // padded and rounded
-  std::size_t requested = 0;       // 0 while the block is free
+  std::size_t size = 0;      // padded and rounded
+  std::size_t requested = 0; // 0 unless it is allocated or held
+  BlockState state = BlockState::Free;
   FreeBlocks::iterator free_entry; // while it is free
   std::atomic<int> references = 0;
   HostBytes bytes;
   std::shared_ptr<void> context; // who allocated it, while history is recorded
+  std::vector<Stream> users;     // those given to `record_stream`
 
   /// The host bytes of [start, start + nbytes). Throws std::out_of_range unless all were requested.
   std::span<std::byte> translate(Address start, std::size_t nbytes) const {
@@ -52,7 +63,8 @@ struct Block {
   [[noreturn]] void throw_outside(Address start, std::size_t nbytes) const;
 };
 
-/// What the driver would hand out in one call. It serves one stream and one pool.
+/// What the driver would hand out in one call. It serves one stream and one pool. An expandable one
+/// is only a range of addresses, whose pages get memory as they are needed.
 struct Segment {
   CachingAllocator* allocator = nullptr;
   std::uint64_t serial = 0; // orders equal free blocks alike on every run, unlike the address
@@ -60,8 +72,16 @@ struct Segment {
   std::size_t size = 0;
   Stream stream;
   bool small = false;
+  std::size_t page_size = 0; // 0 unless it is expandable
   std::map<Address, Block> blocks;
   AddressRange range;
+
+  bool serves(bool small_pool, int stream_id) const {
+    return small == small_pool && stream.id == stream_id;
+  }
+  bool expandable() const { return page_size != 0; }
+  Address page_floor(Address at) const { return address + round_down(at - address, page_size); }
+  Address page_ceiling(Address at) const { return address + round_up(at - address, page_size); }
 };
 
 /// Shared ownership of a live block. The last owner returns it to its pool.

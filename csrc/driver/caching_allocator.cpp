@@ -1,43 +1,24 @@
 #include "driver/caching_allocator.h"
 
-#include <array>
 #include <chrono>
-#include <iomanip>
-#include <sstream>
 #include <string>
 
 #include "driver/fault_handler.h"
 #include "driver/journal.h"
-#include "driver/units.h"
 
 namespace torchnpu_sim::driver {
 namespace {
 
-constexpr std::size_t kGranule = 512;
-constexpr std::size_t kLargestSmall = kMiB;
-constexpr std::size_t kSmallSegment = 2 * kMiB;
-constexpr std::size_t kLargeSegment = 20 * kMiB;
-constexpr std::size_t kSmallestOwnSegment = 10 * kMiB;
-constexpr std::size_t kOwnSegmentStep = 2 * kMiB;
-constexpr std::size_t kOneExbibyte = std::size_t{1} << 60;
+using Action = MemoryEvent::Action;
 
-constexpr std::size_t round_up(std::size_t size, std::size_t step) {
-  return (size + step - 1) / step * step;
-}
-
-constexpr std::size_t segment_size_for(std::size_t size) {
-  if (size <= kLargestSmall) {
-    return kSmallSegment;
-  }
-  return size < kSmallestOwnSegment ? kLargeSegment : round_up(size, kOwnSegmentStep);
-}
+constexpr std::size_t kSmallestAligned = 2 * kMiB;
 
 std::int64_t signed_size(std::size_t size, int sign) {
   return sign * static_cast<std::int64_t>(size);
 }
 
-bool is_split(const Block& block) {
-  return block.size != block.segment->size;
+bool counts_as_split(const Block& block) {
+  return block.size != block.segment->size && !block.segment->expandable();
 }
 
 auto free_key(const Block& block) {
@@ -45,44 +26,31 @@ auto free_key(const Block& block) {
   return std::tuple(segment.small, segment.stream.id, block.size, segment.serial, block.address);
 }
 
-std::string format_size(std::size_t nbytes) {
-  if (nbytes <= 1024) {
-    return std::to_string(nbytes) + " bytes";
-  }
-  constexpr std::array kUnits{" KiB", " MiB", " GiB"};
-  std::size_t unit = 0;
-  double amount = static_cast<double>(nbytes) / 1024;
-  for (; amount > 1024 && unit + 1 < kUnits.size(); ++unit) {
-    amount /= 1024;
-  }
-  std::ostringstream text;
-  text << std::fixed << std::setprecision(2) << amount << kUnits[unit];
-  return text.str();
-}
-
 } // namespace
+
+CachingAllocator::CachingAllocator(Options options, const AllocatorConfig& config)
+    : options_(options), config_(config) {
+  set_memory_fraction(config.memory_fraction);
+}
 
 BlockRef CachingAllocator::allocate(
     std::size_t nbytes, int stream, HostBytes&& bytes, std::shared_ptr<void> context) {
   Block* block = nullptr;
   {
     const std::scoped_lock lock(mutex_);
-    const std::size_t size = rounded(nbytes);
-    if (const auto fit = best_fit(size, stream); fit != free_blocks_.end()) {
-      block = fit->second;
-      remove_free(*block);
-    } else if (block = new_segment(size, stream); block == nullptr) {
-      ++stats_.num_alloc_retries;
-      release_unused_segments();
-      if (block = new_segment(size, stream); block == nullptr) {
-        throw_out_of_memory(nbytes, stream);
-      }
+    if (!held_.empty()) {
+      held_.release_finished(*options_.timeline, [&](Block& finished) { recycle(finished); });
     }
+    const std::size_t size = rounded(nbytes);
+    block = best_fit(size, stream);
+    block = block != nullptr ? block : grow(size, stream);
+    block = &carve(block != nullptr ? *block : make_room(nbytes, stream), size);
+    block->state = BlockState::Allocated;
     block->requested = nbytes;
     block->context = std::move(context);
-    split(*block, size);
     count_allocation(*block, +1);
-    note(MemoryEvent::Action::Alloc, block->address, nbytes, stream, block->context);
+    count_active(*block, +1);
+    note(Action::Alloc, block->address, nbytes, stream, block->context);
   }
   try {
     block->bytes = bytes.data() != nullptr ? std::move(bytes) : HostBytes::allocate(nbytes);
@@ -98,46 +66,25 @@ void CachingAllocator::free(Block& block) noexcept {
   const HostBytes bytes = std::move(block.bytes); // freed after the lock is released
   const std::scoped_lock lock(mutex_);
   note(
-      MemoryEvent::Action::Free,
+      Action::FreeRequested,
       block.address,
       block.requested,
       block.segment->stream.id,
       block.context);
   count_allocation(block, -1);
-  block.requested = 0;
-  block.context.reset();
-
-  auto& blocks = block.segment->blocks;
-  auto merged = blocks.find(block.address);
-  if (const auto next = std::next(merged); next != blocks.end() && next->second.requested == 0) {
-    remove_free(next->second);
-    merged->second.size += next->second.size;
-    spare_block_ = blocks.extract(next);
+  if (block.users.empty()) {
+    recycle(block);
+  } else {
+    block.state = BlockState::Held;
+    held_.add(block, *options_.timeline);
   }
-  if (merged != blocks.begin() && std::prev(merged)->second.requested == 0) {
-    const auto previous = std::prev(merged);
-    remove_free(previous->second);
-    previous->second.size += merged->second.size;
-    spare_block_ = blocks.extract(merged);
-    merged = previous;
-  }
-  add_free(merged->second);
 }
 
-bool CachingAllocator::fits(std::size_t nbytes, int stream) const {
+void CachingAllocator::record_stream(Block& block, Stream stream) {
   const std::scoped_lock lock(mutex_);
-  const std::size_t size = rounded(nbytes);
-  const auto unreleasable = static_cast<std::size_t>(
-      stats_.allocated_bytes.all.current + stats_.inactive_split_bytes.all.current);
-  return best_fit(size, stream) != free_blocks_.end() ||
-         unreleasable + segment_size_for(size) <= allowed_;
-}
-
-void CachingAllocator::refuse(std::size_t nbytes, int stream) {
-  const std::scoped_lock lock(mutex_);
-  ++stats_.num_alloc_retries;
-  release_unused_segments();
-  throw_out_of_memory(nbytes, stream);
+  if (std::ranges::find(block.users, stream) == block.users.end()) {
+    block.users.push_back(stream);
+  }
 }
 
 BlockRef CachingAllocator::find(Address address) {
@@ -158,9 +105,14 @@ BlockRef CachingAllocator::find(Address address) {
   return count > 0 ? BlockRef::reclaim(&block) : BlockRef();
 }
 
-void CachingAllocator::empty_cache() {
+AllocatorConfig CachingAllocator::config() const {
   const std::scoped_lock lock(mutex_);
-  release_unused_segments();
+  return config_;
+}
+
+void CachingAllocator::configure(const AllocatorConfig& config) {
+  const std::scoped_lock lock(mutex_);
+  config_ = config;
 }
 
 void CachingAllocator::set_memory_fraction(double fraction) {
@@ -171,7 +123,8 @@ void CachingAllocator::set_memory_fraction(double fraction) {
 std::size_t CachingAllocator::unallocated_bytes() const {
   const std::scoped_lock lock(mutex_);
   const auto allocated = static_cast<std::size_t>(stats_.allocated_bytes.all.current);
-  return allowed_ > allocated ? allowed_ - allocated : 0;
+  const std::size_t limit = std::max(allowed_, reserved()); // a page may reach past the fraction
+  return limit - allocated;
 }
 
 MemoryStats CachingAllocator::stats() const {
@@ -198,9 +151,18 @@ std::vector<SegmentSnapshot> CachingAllocator::snapshot() const {
   const std::scoped_lock lock(mutex_);
   std::vector<SegmentSnapshot> result;
   for (const auto& [start, segment] : segments_) {
-    result.push_back({start, segment.size, segment.stream, segment.small, {}});
+    bool after_mapped = false;
     for (const auto& [address, block] : segment.blocks) {
-      result.back().blocks.push_back({address, block.size, block.requested, block.context});
+      const bool mapped = block.state != BlockState::Unmapped;
+      if (mapped && !after_mapped) {
+        result.push_back({address, 0, segment.stream, segment.small, segment.expandable(), {}});
+      }
+      if (mapped) {
+        result.back().size += block.size;
+        result.back().blocks.push_back(
+            {address, block.size, block.requested, block.state, block.context});
+      }
+      after_mapped = mapped;
     }
   }
   return result;
@@ -220,35 +182,70 @@ std::vector<MemoryEvent> CachingAllocator::history() const {
 }
 
 std::size_t CachingAllocator::rounded(std::size_t nbytes) const {
-  return round_up(std::min(nbytes, kOneExbibyte) + options_.padding, kGranule);
+  return config_.rounded(std::min(nbytes, kOneExbibyte) + options_.padding);
 }
 
-FreeBlocks::const_iterator CachingAllocator::best_fit(std::size_t size, int stream) const {
-  const bool small = size <= kLargestSmall;
-  const auto fit = free_blocks_.lower_bound({small, stream, size, 0, 0});
-  if (fit == free_blocks_.end() || std::get<0>(fit->first) != small ||
-      std::get<1>(fit->first) != stream) {
-    return free_blocks_.end();
+bool CachingAllocator::may_serve(
+    const Segment& segment, std::size_t free_size, std::size_t size) const {
+  if (free_size < size || (segment.expandable() && !config_.expandable_segments)) {
+    return false;
   }
   // A block that may not be split only serves a request of nearly its size.
-  const std::size_t limit = options_.max_split_size;
-  const bool wasteful = fit->second->size >= (size < limit ? limit : size + kLargeSegment);
-  return wasteful ? free_blocks_.end() : fit;
+  const std::size_t limit = config_.max_split_size;
+  return free_size < (size < limit ? limit : size + config_.max_unsplit_excess);
 }
 
-Block* CachingAllocator::new_segment(std::size_t size, int stream) {
-  const std::size_t segment_size = segment_size_for(size);
-  if (static_cast<std::size_t>(stats_.reserved_bytes.all.current) + segment_size > allowed_) {
+Block* CachingAllocator::best_fit(std::size_t size, int stream) const {
+  const bool small = size <= kLargestSmall;
+  for (auto fit = free_blocks_.lower_bound({small, stream, size, 0, 0});
+       fit != free_blocks_.end() && fit->second->segment->serves(small, stream);
+       ++fit) {
+    Block* block = fit->second;
+    if (!block->segment->expandable()) {
+      return may_serve(*block->segment, block->size, size) ? block : nullptr;
+    }
+    if (config_.expandable_segments) {
+      return best_expandable_fit(fit);
+    }
+  }
+  return nullptr;
+}
+
+/// Whether `bytes` more can be had for a request of `size`. As on a chip, a fraction is compared
+/// with the segment that the request would need, even where only pages are mapped.
+bool CachingAllocator::may_reserve(
+    std::size_t reserved, std::size_t size, std::size_t bytes) const {
+  return reserved + bytes <= options_.capacity &&
+         (allowed_ == options_.capacity || reserved + config_.segment_size_for(size) <= allowed_);
+}
+
+Block* CachingAllocator::grow(std::size_t size, int stream) {
+  if (config_.expandable_segments) {
+    return expand(size, stream);
+  }
+  const std::size_t segment_size = config_.segment_size_for(size);
+  if (!may_reserve(reserved(), size, segment_size)) {
     return nullptr;
   }
-  AddressRange range = AddressRange::reserve(segment_size);
+  Block& block = add_segment(segment_size, 0, size <= kLargestSmall, stream);
+  add_free(block);
+  ++stats_.num_device_alloc;
+  count_segment(*block.segment, +1);
+  note(Action::SegmentAlloc, block.address, segment_size, stream);
+  return &block;
+}
+
+Block& CachingAllocator::add_segment(
+    std::size_t segment_size, std::size_t page_size, bool small, int stream) {
+  const std::size_t alignment = page_size != 0 ? kSmallSegment : 1;
+  AddressRange range = AddressRange::reserve(segment_size + alignment - 1);
   if (!range) {
     throw std::runtime_error(
         "The host has no " + format_size(segment_size) +
         " of address space left for a simulated npu segment; check `ulimit -v`.");
   }
   explain_device_faults();
-  const Address address = range.start();
+  const Address address = round_up(range.start(), alignment);
   Segment& segment = segments_[address];
   segment = {
       this,
@@ -256,37 +253,88 @@ Block* CachingAllocator::new_segment(std::size_t size, int stream) {
       address,
       segment_size,
       {options_.device, stream},
-      size <= kLargestSmall,
+      small,
+      page_size,
       {},
       std::move(range)};
   Block& block = segment.blocks[address];
   block.segment = &segment;
   block.address = address;
   block.size = segment_size;
-  ++stats_.num_device_alloc;
-  count_segment(segment, +1);
-  note(MemoryEvent::Action::SegmentAlloc, address, segment_size, stream);
-  return &block;
+  return block;
 }
 
-void CachingAllocator::split(Block& block, std::size_t size) {
-  const std::size_t remaining = block.size - size;
-  const bool worthwhile = block.segment->small
-                              ? remaining >= kGranule
-                              : remaining > kLargestSmall && size < options_.max_split_size;
-  if (worthwhile) {
-    auto& blocks = block.segment->blocks;
-    if (!spare_block_.empty()) {
-      spare_block_.key() = block.address + size;
+/// Takes the part that a request gets out of a free block.
+Block& CachingAllocator::carve(Block& free_block, std::size_t size) {
+  remove_free(free_block);
+  Block* block = &free_block;
+  if (size >= kSmallestAligned && block->segment->expandable() && config_.alignment != 0) {
+    const std::size_t offset = block->address - block->segment->address;
+    const std::size_t skipped = round_up(offset, config_.alignment) - offset;
+    if (skipped != 0 && skipped + size <= block->size) {
+      block = &split(free_block, skipped);
+      add_free(free_block);
     }
-    Block& rest = spare_block_.empty() ? blocks[block.address + size]
-                                       : blocks.insert(std::move(spare_block_)).position->second;
-    rest.segment = block.segment;
-    rest.address = block.address + size;
-    rest.size = remaining;
-    block.size = size;
-    add_free(rest);
   }
+  const std::size_t remaining = block->size - size;
+  if (block->segment->small || config_.expandable_segments
+          ? remaining >= kGranule
+          : remaining > kLargestSmall && size < config_.max_split_size) {
+    add_free(split(*block, size));
+  }
+  return *block;
+}
+
+Block& CachingAllocator::split(Block& block, std::size_t size) {
+  auto& blocks = block.segment->blocks;
+  if (!spare_block_.empty()) {
+    spare_block_.key() = block.address + size;
+  }
+  Block& rest = spare_block_.empty() ? blocks[block.address + size]
+                                     : blocks.insert(std::move(spare_block_)).position->second;
+  rest.segment = block.segment;
+  rest.address = block.address + size;
+  rest.size = block.size - size;
+  rest.state = block.state;
+  block.size = size;
+  return rest;
+}
+
+Block& CachingAllocator::merge(Block& block, BlockState state) {
+  block.state = state;
+  auto& blocks = block.segment->blocks;
+  auto merged = blocks.find(block.address);
+  if (const auto next = std::next(merged); next != blocks.end() && next->second.state == state) {
+    if (state == BlockState::Free) {
+      remove_free(next->second);
+    }
+    merged->second.size += next->second.size;
+    spare_block_ = blocks.extract(next);
+  }
+  if (merged != blocks.begin() && std::prev(merged)->second.state == state) {
+    const auto previous = std::prev(merged);
+    if (state == BlockState::Free) {
+      remove_free(previous->second);
+    }
+    previous->second.size += merged->second.size;
+    spare_block_ = blocks.extract(merged);
+    merged = previous;
+  }
+  return merged->second;
+}
+
+/// Returns a block that nothing uses any more to its pool.
+void CachingAllocator::recycle(Block& block) {
+  note(
+      Action::FreeCompleted,
+      block.address,
+      block.requested,
+      block.segment->stream.id,
+      block.context);
+  count_active(block, -1);
+  block.requested = 0;
+  block.context.reset();
+  add_free(merge(block, BlockState::Free));
 }
 
 void CachingAllocator::add_free(Block& block) {
@@ -297,7 +345,7 @@ void CachingAllocator::add_free(Block& block) {
     spare_entry_.mapped() = &block;
     block.free_entry = free_blocks_.insert(std::move(spare_entry_)).position;
   }
-  if (is_split(block)) {
+  if (counts_as_split(block)) {
     stats_.inactive_split.add(*block.segment, +1);
     stats_.inactive_split_bytes.add(*block.segment, signed_size(block.size, +1));
   }
@@ -305,7 +353,7 @@ void CachingAllocator::add_free(Block& block) {
 
 void CachingAllocator::remove_free(const Block& block) {
   spare_entry_ = free_blocks_.extract(block.free_entry);
-  if (is_split(block)) {
+  if (counts_as_split(block)) {
     stats_.inactive_split.add(*block.segment, -1);
     stats_.inactive_split_bytes.add(*block.segment, signed_size(block.size, -1));
   }
@@ -314,57 +362,25 @@ void CachingAllocator::remove_free(const Block& block) {
 void CachingAllocator::count_allocation(const Block& block, int sign) {
   stats_.allocation.add(*block.segment, sign);
   stats_.allocated_bytes.add(*block.segment, signed_size(block.size, sign));
-  stats_.requested_bytes.add(*block.segment, signed_size(block.requested, sign));
   journal_memory(
       options_.device, stats_.allocated_bytes.all.current, stats_.reserved_bytes.all.current);
-  if (block.size >= options_.max_split_size) {
+  if (block.size >= config_.max_split_size) {
     stats_.oversize_allocations.add(sign);
   }
+}
+
+void CachingAllocator::count_active(const Block& block, int sign) {
+  stats_.active.add(*block.segment, sign);
+  stats_.active_bytes.add(*block.segment, signed_size(block.size, sign));
+  stats_.requested_bytes.add(*block.segment, signed_size(block.requested, sign));
 }
 
 void CachingAllocator::count_segment(const Segment& segment, int sign) {
   stats_.segment.add(segment, sign);
   stats_.reserved_bytes.add(segment, signed_size(segment.size, sign));
-  if (segment.size >= options_.max_split_size) {
+  if (segment.size >= config_.max_split_size) {
     stats_.oversize_segments.add(sign);
   }
-}
-
-void CachingAllocator::release_unused_segments() {
-  ++stats_.num_sync_all_streams;
-  for (auto entry = free_blocks_.begin(); entry != free_blocks_.end();) {
-    const Block& block = *entry->second;
-    if (is_split(block)) {
-      ++entry;
-      continue;
-    }
-    entry = free_blocks_.erase(entry);
-    const Segment& segment = *block.segment;
-    ++stats_.num_device_free;
-    count_segment(segment, -1);
-    note(MemoryEvent::Action::SegmentFree, segment.address, segment.size, segment.stream.id);
-    segments_.erase(Address{segment.address});
-  }
-}
-
-void CachingAllocator::throw_out_of_memory(std::size_t nbytes, int stream) {
-  const std::size_t attempted = segment_size_for(rounded(nbytes));
-  const auto allocated = static_cast<std::size_t>(stats_.allocated_bytes.all.current);
-  const auto reserved = static_cast<std::size_t>(stats_.reserved_bytes.all.current);
-  ++stats_.num_ooms;
-  note(MemoryEvent::Action::OutOfMemory, options_.capacity - reserved, attempted, stream);
-  if (nbytes >= kOneExbibyte) {
-    throw OutOfMemory("NPU out of memory. Tried to allocate more than 1EB memory.");
-  }
-  throw OutOfMemory(
-      "NPU out of memory. Tried to allocate " + format_size(attempted) + " (NPU " +
-      std::to_string(options_.device) + "; " + format_size(options_.capacity) +
-      " total capacity; " + format_size(allocated) + " already allocated; " +
-      format_size(allocated) + " current active; " + format_size(options_.capacity - reserved) +
-      " free; " + (allowed_ != options_.capacity ? format_size(allowed_) + " allowed; " : "") +
-      format_size(reserved) +
-      " reserved in total by PyTorch). Far more reserved than allocated memory means "
-      "fragmentation, which max_split_size_mb in PYTORCH_NPU_ALLOC_CONF can reduce.");
 }
 
 void CachingAllocator::note(

@@ -6,7 +6,9 @@
 #include <stdexcept>
 #include <vector>
 
+#include "driver/allocator_config.h"
 #include "driver/block.h"
+#include "driver/held_blocks.h"
 #include "driver/memory_stats.h"
 
 namespace torchnpu_sim::driver {
@@ -23,10 +25,10 @@ class CachingAllocator {
     int device = 0;
     std::size_t capacity = 0;
     std::size_t padding = 0;
-    std::size_t max_split_size = SIZE_MAX;
+    Timeline* timeline = nullptr; // `record_stream` needs one
   };
 
-  explicit CachingAllocator(Options options) : options_(options), allowed_(options.capacity) {}
+  explicit CachingAllocator(Options options, const AllocatorConfig& config = {});
   CachingAllocator(const CachingAllocator&) = delete;
   CachingAllocator& operator=(const CachingAllocator&) = delete;
   ~CachingAllocator() { empty_cache(); }
@@ -41,10 +43,15 @@ class CachingAllocator {
   [[noreturn]] void refuse(std::size_t nbytes, int stream);
   /// The live block that holds `address`, or null.
   BlockRef find(Address address);
-  /// Releases every segment that has no live block.
+  /// Holds the live `block` after its free, for the work that `stream` has by then.
+  void record_stream(Block& block, Stream stream);
+  /// Releases every segment and every page that has no live block.
   void empty_cache();
 
   const Options& options() const { return options_; }
+  AllocatorConfig config() const;
+  /// Applies to later requests. Segments keep their kind.
+  void configure(const AllocatorConfig& config);
   /// Limits reserved memory to a fraction of the capacity.
   void set_memory_fraction(double fraction);
   /// Bytes that no live block takes, whether they are cached or not.
@@ -61,19 +68,50 @@ class CachingAllocator {
  private:
   friend class BlockRef;
 
+  /// Where a request would go in an expandable segment, and the bytes that must be mapped for it.
+  struct Growth {
+    Address start = 0; // 0 for a new segment
+    std::size_t bytes = 0;
+  };
+
   void free(Block& block) noexcept;
 
-  // The rest need the lock.
+  // The rest need the lock. A `size` is a rounded one, and a block that is returned is free.
+
+  // caching_allocator.cpp
   std::size_t rounded(std::size_t nbytes) const;
-  FreeBlocks::const_iterator best_fit(std::size_t size, int stream) const;
-  Block* new_segment(std::size_t size, int stream);
-  void split(Block& block, std::size_t size);
+  std::size_t reserved() const { return stats_.reserved_bytes.all.current; }
+  bool may_serve(const Segment& segment, std::size_t free_size, std::size_t size) const;
+  Block* best_fit(std::size_t size, int stream) const;
+  bool may_reserve(std::size_t reserved, std::size_t size, std::size_t bytes) const;
+  Block* grow(std::size_t size, int stream);
+  Block& add_segment(std::size_t segment_size, std::size_t page_size, bool small, int stream);
+  Block& carve(Block& free_block, std::size_t size);
+  /// Shortens a block that is not listed as free, and returns the rest, which is in the same state.
+  Block& split(Block& block, std::size_t size);
+  /// Gives a block that is not listed as free this state, and joins it to neighbours that have it.
+  Block& merge(Block& block, BlockState state);
+  void recycle(Block& block);
   void add_free(Block& block);
   void remove_free(const Block& block);
   void count_allocation(const Block& block, int sign);
+  void count_active(const Block& block, int sign);
   void count_segment(const Segment& segment, int sign);
-  void release_unused_segments();
+
+  // expandable_segments.cpp
+  Block* best_expandable_fit(FreeBlocks::const_iterator smallest) const;
+  Growth plan_growth(std::size_t size, int stream) const;
+  Block* expand(std::size_t size, int stream);
+  Block& map_pages(Block& unmapped, std::size_t size);
+  void unmap_pages(Block& free_block);
+
+  // running_out.cpp
+  bool fits_after_release(std::size_t size, int stream) const;
+  Block& make_room(std::size_t nbytes, int stream);
+  void release_held_blocks();
+  void release_unused_memory();
   [[noreturn]] void throw_out_of_memory(std::size_t nbytes, int stream);
+
   void note(
       MemoryEvent::Action action,
       Address address,
@@ -83,9 +121,12 @@ class CachingAllocator {
 
   const Options options_;
   mutable std::mutex mutex_;
-  std::size_t allowed_;
+  AllocatorConfig config_;
+  std::size_t allowed_ = 0;
   std::map<Address, Segment> segments_;
+  std::vector<Segment*> expandable_; // oldest first
   FreeBlocks free_blocks_;
+  HeldBlocks held_;
   // The last node that each map gave up, so that a split and a merge need no malloc.
   FreeBlocks::node_type spare_entry_;
   std::map<Address, Block>::node_type spare_block_;

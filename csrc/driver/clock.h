@@ -9,7 +9,7 @@
 
 namespace torchnpu_sim::driver {
 
-/// Names one kernel: the `tick`-th that `stream` ran, counting from 1.
+/// A point in the work of `stream`. Ticks rise from 1.
 struct Stamp {
   Stream stream;
   std::uint64_t tick = 0;
@@ -21,6 +21,10 @@ class Clock {
   bool covers(const Stamp& stamp) const {
     const auto entry = std::ranges::find(stamps_, stamp.stream, &Stamp::stream);
     return entry != stamps_.end() && entry->tick >= stamp.tick;
+  }
+
+  bool covers(const Clock& other) const {
+    return std::ranges::all_of(other.stamps_, [&](const Stamp& stamp) { return covers(stamp); });
   }
 
   Stamp advance(Stream stream) { return {stream, ++tick_of(stream)}; }

@@ -1,31 +1,49 @@
 #include "driver/driver.h"
 
+#include <mutex>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
 #include "driver/journal.h"
 
 namespace torchnpu_sim::driver {
+namespace {
 
-Driver::Driver(const Settings& settings)
-    : settings_(settings),
-      race_detector_(settings.sanitize ? std::make_unique<RaceDetector>() : nullptr) {
-  for (int device = 0; device < settings.device_count; ++device) {
-    allocators_.emplace_back(
-        CachingAllocator::Options{
-            device,
-            settings.memory_bytes,
-            settings.chip->family->padding,
-            settings.max_split_bytes});
-  }
+constinit std::mutex config_mutex;
+constinit std::optional<AllocatorConfig> changed_config; // by the program, before the start
+
+bool is_lenient(const Settings& settings) {
+  return !settings.chip->family->limited;
 }
 
-Driver& Driver::start() {
+AllocatorConfig allocator_config(const Settings& settings) {
+  return changed_config ? *changed_config : AllocatorConfig::from_environment(is_lenient(settings));
+}
+
+void check_not_forked() {
   if (in_bad_fork()) {
     throw std::runtime_error(
         "Cannot re-initialize NPU in forked subprocess: the parent had already used the device. "
         "Start the child with multiprocessing's 'spawn' start method.");
   }
+}
+
+} // namespace
+
+Driver::Driver(const Settings& settings, const AllocatorConfig& config)
+    : settings_(settings),
+      race_detector_(settings.sanitize ? std::make_unique<RaceDetector>() : nullptr) {
+  for (int device = 0; device < settings.device_count; ++device) {
+    allocators_.emplace_back(
+        CachingAllocator::Options{
+            device, settings.memory_bytes, settings.chip->family->padding, &timeline()},
+        config);
+  }
+}
+
+Driver& Driver::start() {
+  check_not_forked();
   static Driver* const driver = [] {
     const Settings settings = Settings::from_environment();
     if (settings.device_count == 0) {
@@ -33,9 +51,11 @@ Driver& Driver::start() {
           "No npu device is visible: ASCEND_RT_VISIBLE_DEVICES must list ascending ids below "
           "TORCHNPU_SIM_DEVICES.");
     }
+    const std::scoped_lock lock(config_mutex);
+    const AllocatorConfig config = allocator_config(settings);
     poison_forks();
     open_journal(settings);
-    return instance_ = new Driver(settings);
+    return instance_ = new Driver(settings, config);
   }();
   return *driver;
 }
@@ -43,6 +63,19 @@ Driver& Driver::start() {
 Settings Driver::current_settings() {
   const Driver* driver = instance_;
   return driver != nullptr ? driver->settings_ : Settings::from_environment();
+}
+
+void Driver::configure_allocators(std::string_view text, AllocatorConfig::Setter setter) {
+  check_not_forked();
+  const std::scoped_lock lock(config_mutex);
+  const Settings settings = current_settings();
+  if (Driver* driver = instance_) {
+    for (CachingAllocator& allocator : driver->allocators_) {
+      allocator.configure(allocator.config().updated(text, setter, is_lenient(settings)));
+    }
+  } else {
+    changed_config = allocator_config(settings).updated(text, setter, is_lenient(settings));
+  }
 }
 
 BlockRef Driver::find_block(Address address) {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <deque>
 #include <memory>
+#include <string_view>
 
 #include "driver/caching_allocator.h"
 #include "driver/fork.h"
@@ -41,6 +42,10 @@ class Driver {
   BlockRef find_block(Address address);
   /// The next stream of one of the device's pools.
   Stream pooled_stream(int device, bool urgent);
+  Timeline& timeline() { return race_detector_ != nullptr ? *race_detector_ : timeline_; }
+  /// Changes the options of every device's allocator, or nothing if it throws. Does not start the
+  /// devices, but reads the allocator's variables if they have not been read.
+  static void configure_allocators(std::string_view text, AllocatorConfig::Setter setter);
   /// Null unless the devices have started with the sanitizer on.
   static RaceDetector* race_detector() {
     const Driver* driver = instance_.load(std::memory_order_acquire);
@@ -48,13 +53,14 @@ class Driver {
   }
 
  private:
-  explicit Driver(const Settings& settings);
+  Driver(const Settings& settings, const AllocatorConfig& config);
   static Driver& start();
   [[noreturn]] void throw_no_such_device(int device) const;
 
   static inline std::atomic<Driver*> instance_ = nullptr;
   const Settings settings_;
   const std::unique_ptr<RaceDetector> race_detector_;
+  Timeline timeline_; // without the sanitizer
   std::deque<CachingAllocator> allocators_;
   std::array<std::array<std::atomic<unsigned>, 2>, kMaxDevices> streams_taken_{};
 };

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "driver/block.h"
@@ -37,12 +38,15 @@ struct PoolStats {
   }
 };
 
-/// Work is finished when it is launched, so a block is "active" exactly while it is allocated.
+/// A block is "active" while it is allocated or held. As on a chip, expandable segments count in
+/// neither `segment` nor `inactive_split`.
 struct MemoryStats {
   PoolStats allocation;
+  PoolStats active;
   PoolStats segment;
   PoolStats inactive_split;
   PoolStats allocated_bytes;
+  PoolStats active_bytes;
   PoolStats reserved_bytes;
   PoolStats inactive_split_bytes;
   PoolStats requested_bytes;
@@ -65,9 +69,11 @@ struct MemoryStats {
   void for_each_stat(Visit visit) {
     for (PoolStats* stats : std::array{
              &allocation,
+             &active,
              &segment,
              &inactive_split,
              &allocated_bytes,
+             &active_bytes,
              &reserved_bytes,
              &inactive_split_bytes,
              &requested_bytes}) {
@@ -80,23 +86,38 @@ struct MemoryStats {
   }
 };
 
+/// Such as "1.50 MiB", as in torch's messages.
+std::string format_size(std::size_t nbytes);
+
 struct BlockSnapshot {
   Address address;
   std::size_t size;
   std::size_t requested; // 0 for a free block
+  BlockState state;
   std::shared_ptr<void> context;
 };
 
+/// Each mapped stretch of an expandable segment is shown as a segment.
 struct SegmentSnapshot {
   Address address;
   std::size_t size;
   Stream stream;
   bool small;
+  bool expandable;
   std::vector<BlockSnapshot> blocks;
 };
 
 struct MemoryEvent {
-  enum class Action : std::uint8_t { Alloc, Free, SegmentAlloc, SegmentFree, OutOfMemory };
+  enum class Action : std::uint8_t {
+    Alloc,
+    FreeRequested,
+    FreeCompleted,
+    SegmentAlloc,
+    SegmentFree,
+    SegmentMap,
+    SegmentUnmap,
+    OutOfMemory,
+  };
 
   Action action;
   Address address; // for OutOfMemory, the free bytes of the device

@@ -64,31 +64,6 @@ Stamp RaceDetector::launch(Stream stream) {
   return clock(stream).advance(stream);
 }
 
-Clock RaceDetector::clock_of(Stream stream) {
-  const std::scoped_lock lock(mutex_);
-  return clock(stream);
-}
-
-Clock RaceDetector::clock_of_device(int device) {
-  const std::scoped_lock lock(mutex_);
-  Clock all;
-  for (const Clock& one : clocks_[device]) {
-    all.merge(one);
-  }
-  return all;
-}
-
-void RaceDetector::stream_wait(Stream stream, const Clock& other) {
-  const std::scoped_lock lock(mutex_);
-  clock(stream).merge(other);
-}
-
-Clock RaceDetector::host_wait(const Clock& other) {
-  const std::scoped_lock lock(mutex_);
-  host_.merge(other);
-  return host_;
-}
-
 bool RaceDetector::finished_for(Stream stream, const Stamp& stamp) {
   return clock(stream).covers(stamp) || host_.covers(stamp);
 }

@@ -1,18 +1,15 @@
 #pragma once
 
-#include <array>
 #include <deque>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "driver/block.h"
-#include "driver/clock.h"
 #include "driver/findings.h"
 #include "driver/region.h"
-#include "driver/settings.h"
+#include "driver/timeline.h"
 
 namespace torchnpu_sim::driver {
 
@@ -39,19 +36,13 @@ struct Race {
   std::string describe() const;
 };
 
-/// Keeps the streams' logical clocks, and checks each access against those before it.
+/// A timeline that stamps every kernel, and checks each access against those before it.
 /// Where it must forget, to bound its memory, it can miss a race but never invents one.
 /// Every member may be called from any thread.
-class RaceDetector {
+class RaceDetector : public Timeline {
  public:
   /// Starts a kernel on `stream`, after all that the host has waited for.
   Stamp launch(Stream stream);
-  /// What a wait for `stream` would wait for now: the content of an event.
-  Clock clock_of(Stream stream);
-  Clock clock_of_device(int device);
-  void stream_wait(Stream stream, const Clock& clock);
-  /// Returns all that the host has now waited for.
-  Clock host_wait(const Clock& clock);
 
   /// Remembers `access`, and returns the race that it completes, if any.
   std::optional<Race> access(const Block& block, Access access);
@@ -75,14 +66,10 @@ class RaceDetector {
     std::uint64_t segment_serial;
   };
 
-  Clock& clock(Stream stream) { return clocks_[stream.device][stream.id]; }
   bool finished_for(Stream stream, const Stamp& stamp);
   std::optional<Access> take_conflicting(
       std::deque<Leftover>& leftovers, const Block& block, const Access& access);
 
-  std::mutex mutex_;
-  std::array<std::array<Clock, kStreamsPerDevice>, kMaxDevices> clocks_;
-  Clock host_;
   std::unordered_map<const Block*, History> histories_;
   std::deque<Leftover> by_owner_; // or by a stream that it had waited for
   std::deque<Leftover> by_others_;

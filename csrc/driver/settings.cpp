@@ -123,23 +123,6 @@ std::size_t read_memory(const Chip& chip) {
   refuse(kVariable, "a size up to 1TiB, in bytes or with KiB, MiB or GiB, such as 64MiB or 8GiB");
 }
 
-/// The allocator's other options are not simulated, so they are passed over.
-std::size_t read_max_split_size() {
-  constexpr const char* kVariable = "PYTORCH_NPU_ALLOC_CONF";
-  constexpr std::string_view kOption = "max_split_size_mb";
-  std::string_view text = value_of(kVariable);
-  const std::size_t start = text.find(kOption);
-  if (start == std::string_view::npos) {
-    return SIZE_MAX;
-  }
-  text.remove_prefix(std::min(text.find_first_not_of(": ", start + kOption.size()), text.size()));
-  const std::size_t mebibytes = take_number<std::size_t>(text).value_or(0);
-  if (mebibytes <= 20) {
-    refuse(kVariable, "max_split_size_mb:N with N above 20");
-  }
-  return std::min(mebibytes, SIZE_MAX / kMiB) * kMiB;
-}
-
 } // namespace
 
 Settings Settings::from_environment() {
@@ -149,7 +132,6 @@ Settings Settings::from_environment() {
       .chip = &chip,
       .device_count = count_visible_devices(read_installed_devices()),
       .memory_bytes = read_memory(chip),
-      .max_split_bytes = read_max_split_size(),
       .strict = read_flag("TORCHNPU_SIM_STRICT") || read_flag("TORCH_NPU_FALLBACK_CPU_DISABLE"),
       .sanitize =
           read_flag("TORCHNPU_SIM_SANITIZE") || std::getenv("TORCH_NPU_SANITIZER") != nullptr,

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 #include "driver/chip.h"
 
@@ -14,7 +13,6 @@ struct Settings {
   const Chip* chip = nullptr;
   int device_count = 0; // after ASCEND_RT_VISIBLE_DEVICES
   std::size_t memory_bytes = 0;
-  std::size_t max_split_bytes = SIZE_MAX;
   bool strict = false; // a CPU fallback is an error
   bool sanitize = false;
   bool warn = true;

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <utility>
 
-#include "driver/settings.h"
+#include "driver/driver.h"
 
 namespace torchnpu_sim::driver {
 namespace {
@@ -36,6 +36,9 @@ StreamTurn::StreamTurn(Stream one, Stream other) : is_outermost_(!std::exchange(
       second_ = take_turn(std::max(position_of(one), position_of(other)));
     }
   }
+  Timeline& timeline = Driver::get().timeline();
+  timeline.note_work(one);
+  timeline.note_work(other);
 }
 
 StreamTurn::~StreamTurn() {

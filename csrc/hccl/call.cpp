@@ -130,7 +130,8 @@ Started Call::start(
       run_.stream(),
       BackgroundWork::track(device(), std::move(done), operands),
       clock_of(run_.stream()),
-      std::move(results_)};
+      std::move(results_),
+      nullptr};
 }
 
 } // namespace torchnpu_sim::hccl

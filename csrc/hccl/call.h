@@ -8,6 +8,7 @@
 
 #include "device/background_work.h"
 #include "hccl/threads.h"
+#include "hccl/transport.h"
 #include "launch/kernel_run.h"
 
 namespace torchnpu_sim::hccl {
@@ -20,6 +21,7 @@ struct Started {
   std::shared_ptr<BackgroundWork> work;
   driver::Clock clock; // what a wait for it waits for
   Tensors results;
+  std::shared_ptr<Receipt> receipt; // of a receive
 };
 
 /// The id of the next stream of hccl's pool. Where two users get the same, the sanitizer can miss a

@@ -232,6 +232,9 @@ Handle ProcessGroupHCCL::allgather_coalesced(
     tasks.push_back(
         exchange("all_gather", options, Tensors(size_, call.read(inputs[i])), receives));
   }
+  report_divergence(
+      "hccl::all_gather_coalesced",
+      "a chip's backend lacks it and raises a RuntimeError. Use all_gather_into_tensor");
   return enqueue(call, OpType::ALLGATHER_COALESCED, options.asyncOp, std::move(tasks));
 }
 
@@ -332,12 +335,13 @@ Handle ProcessGroupHCCL::receive(Tensors& tensors, int peer, int tag) {
   check_tag(kName, tag);
   Call call(kName, tensor.device(), receives_.stream_for(peer));
   const at::Tensor data = call.write(tensor);
-  const auto source = std::make_shared<std::atomic<int>>(peer);
-  const auto make_task = [&] { return transport_->receive(data, source, tag); };
+  const auto receipt = std::make_shared<Receipt>();
+  receipt->source = peer;
+  const auto make_task = [&] { return transport_->receive(data, receipt, tag); };
   const auto runner = [&](Task task) { return receives_.run(peer, tag, std::move(task)); };
-  const auto work = handle_for(OpType::RECV, call.start(make_task, runner));
-  work->set_source(source);
-  return work;
+  Started started = call.start(make_task, runner);
+  started.receipt = receipt;
+  return handle_for(OpType::RECV, started);
 }
 
 } // namespace torchnpu_sim::hccl

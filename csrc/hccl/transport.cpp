@@ -19,6 +19,7 @@ constexpr unsigned kDataTags = kUserTags - 1;
 struct Header {
   std::uint64_t nbytes;
   std::int64_t data_tag;
+  std::uint64_t place; // among the sender's messages to this rank
 };
 
 Header& header_in(const at::Tensor& bytes) {
@@ -199,7 +200,7 @@ void Transport::all_reduce(const Step& step, const at::Tensor& values, const Red
 Task Transport::send(at::Tensor data, int peer, int tag) {
   const int data_tag = kFirstDataTag + static_cast<int>(sends_++ % kDataTags);
   const at::Tensor header = zero_bytes(sizeof(Header));
-  header_in(header) = {data.nbytes(), data_tag};
+  header_in(header) = {data.nbytes(), data_tag, sent_to_[peer]++};
   WorkPtr announced;
   with_peer("send", peer, [&] { announced = post_send(*gloo_, header, peer, tag % kUserTags); });
   return [self = shared_from_this(), data = std::move(data), announced, peer, data_tag] {
@@ -210,28 +211,34 @@ Task Transport::send(at::Tensor data, int peer, int tag) {
   };
 }
 
-Task Transport::receive(at::Tensor data, std::shared_ptr<std::atomic<int>> peer, int tag) {
+Task Transport::receive(at::Tensor data, std::shared_ptr<Receipt> receipt, int tag) {
+  const int peer = receipt->source;
+  const std::uint64_t place = peer != kAnyRank ? asked_of_[peer]++ : 0;
   const at::Tensor header = zero_bytes(sizeof(Header));
   WorkPtr announced;
-  with_peer(
-      "recv", *peer, [&] { announced = post_receive(*gloo_, header, *peer, tag % kUserTags); });
+  with_peer("recv", peer, [&] { announced = post_receive(*gloo_, header, peer, tag % kUserTags); });
   return [self = shared_from_this(),
           data = std::move(data),
-          peer = std::move(peer),
+          receipt = std::move(receipt),
+          peer,
+          place,
           header,
           announced] {
     const Header& sent = header_in(header);
-    self->with_peer("recv", *peer, [&] {
+    self->with_peer("recv", peer, [&] {
       announced->wait(timeout_of(*self->gloo_));
-      if (*peer == kAnyRank) {
-        *peer = announced->sourceRank();
+      if (peer == kAnyRank) {
+        receipt->source = announced->sourceRank();
+        ++self->asked_of_[receipt->source];
+      } else {
+        receipt->out_of_order = sent.place != place;
       }
       // A message of the wrong size is taken too, so that its sender can go on.
       const at::Tensor target = sent.nbytes == data.nbytes() ? data : zero_bytes(sent.nbytes);
-      post_receive(*self->gloo_, target, *peer, static_cast<int>(sent.data_tag))
+      post_receive(*self->gloo_, target, receipt->source, static_cast<int>(sent.data_tag))
           ->wait(timeout_of(*self->gloo_));
     });
-    check_sizes_match("recv", *peer, sent.nbytes, self->rank(), data.nbytes());
+    check_sizes_match("recv", receipt->source, sent.nbytes, self->rank(), data.nbytes());
   };
 }
 

@@ -16,6 +16,13 @@
 
 namespace torchnpu_sim::hccl {
 
+/// What a receive learns of its message.
+struct Receipt {
+  std::atomic<int> source;
+  /// Whether its place among the sender's sends to this rank differs from the receive's place.
+  std::atomic<bool> out_of_order = false;
+};
+
 /// Moves contiguous CPU tensors between the ranks of a group, over Gloo. Failures are thrown as
 /// c10::DistBackendError. The collectives block, and must not overlap in time.
 class Transport : public std::enable_shared_from_this<Transport> {
@@ -28,7 +35,8 @@ class Transport : public std::enable_shared_from_this<Transport> {
     std::chrono::milliseconds timeout; // c10d::kUnsetTimeout for the group's
   };
 
-  explicit Transport(c10::intrusive_ptr<c10d::Backend> gloo) : gloo_(std::move(gloo)) {}
+  explicit Transport(c10::intrusive_ptr<c10d::Backend> gloo)
+      : gloo_(std::move(gloo)), sent_to_(size()), asked_of_(size()) {}
 
   int rank() const { return gloo_->getRank(); }
   int size() const { return gloo_->getSize(); }
@@ -40,8 +48,8 @@ class Transport : public std::enable_shared_from_this<Transport> {
 
   // These two take their place among the messages of `tag` now, and return the blocking rest.
   Task send(at::Tensor data, int peer, int tag);
-  /// If `*peer` is kAnyRank, the task stores the sender there.
-  Task receive(at::Tensor data, std::shared_ptr<std::atomic<int>> peer, int tag);
+  /// Receives from `receipt->source`. If that is kAnyRank, the task stores the sender there.
+  Task receive(at::Tensor data, std::shared_ptr<Receipt> receipt, int tag);
 
  private:
   void agree(const Step& step, const ByRank& sends, const ByRank& receives);
@@ -51,6 +59,9 @@ class Transport : public std::enable_shared_from_this<Transport> {
 
   c10::intrusive_ptr<c10d::Backend> gloo_;
   std::atomic<unsigned> sends_ = 0;
+  // The messages so far, by peer.
+  std::vector<std::atomic<std::uint64_t>> sent_to_;
+  std::vector<std::atomic<std::uint64_t>> asked_of_;
 };
 
 } // namespace torchnpu_sim::hccl

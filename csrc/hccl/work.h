@@ -7,19 +7,19 @@
 #include "device/device.h"
 #include "device/synchronize.h"
 #include "hccl/call.h"
+#include "rules/chip_rules.h"
 
 namespace torchnpu_sim::hccl {
 
 /// The handle of one call, or of a coalesced batch.
 ///
-/// On a chip, a wait only makes the current stream wait, and that is all the sanitizer is told.
+/// On a chip, a wait only makes the current stream wait, and that is all the clocks are told.
 /// Here it also blocks the host, because the next kernel will run at once.
 class Work final : public c10d::Work {
  public:
   Work(int rank, c10d::OpType type) : c10d::Work(rank, type) {}
 
   void add(Started call) { calls_.push_back(std::move(call)); }
-  void set_source(std::shared_ptr<std::atomic<int>> source) { source_ = std::move(source); }
 
   bool wait(std::chrono::milliseconds timeout = kNoTimeout) override {
     const auto deadline = std::chrono::steady_clock::now() + timeout;
@@ -53,6 +53,7 @@ class Work final : public c10d::Work {
     }
     for (const Started& call : calls_) {
       wait_for(call.clock);
+      report_order(call);
     }
     return true;
   }
@@ -68,7 +69,10 @@ class Work final : public c10d::Work {
     return nullptr;
   }
 
-  int sourceRank() const override { return source_ ? source_->load() : c10d::Work::sourceRank(); }
+  int sourceRank() const override {
+    return opType_ == c10d::OpType::RECV ? calls_.front().receipt->source.load()
+                                         : c10d::Work::sourceRank();
+  }
 
   Tensors result() override {
     Tensors results;
@@ -106,23 +110,31 @@ class Work final : public c10d::Work {
   }
 
  private:
-  /// torch_npu's barrier synchronises the device. Only the sanitizer is told so: really waiting
+  /// torch_npu's barrier synchronises the device. Only the clocks are told so: really waiting
   /// for a receive that is still open could hang.
   static void end_barrier(int device) {
-    if (auto* detector = driver::Driver::race_detector()) {
-      wait_for(detector->clock_of_device(device));
-    }
+    wait_for(driver::Driver::get().timeline().clock_of_device(device));
     report_synchronization("hccl::barrier", "a barrier makes the host wait");
+  }
+
+  /// Left until the program asks for the message, so that the finding has the program's line.
+  static void report_order(const Started& call) {
+    if (call.receipt != nullptr && call.receipt->out_of_order.exchange(false)) {
+      report_divergence(
+          "hccl::recv",
+          "a chip ignores tags and matches messages in order, so this receive would get another "
+          "message. Send and receive in the same order");
+    }
   }
 
   void finish() {
     for (const Started& call : calls_) {
       call.work->finish();
+      report_order(call);
     }
   }
 
   std::vector<Started> calls_;
-  std::shared_ptr<std::atomic<int>> source_;
 };
 
 } // namespace torchnpu_sim::hccl

@@ -11,6 +11,7 @@ namespace torchnpu_sim::python {
 namespace {
 
 using namespace py::literals;
+using driver::BlockState;
 using driver::Driver;
 
 py::list frames_of(const std::shared_ptr<void>& context) {
@@ -23,22 +24,31 @@ py::list frames_of(const std::shared_ptr<void>& context) {
   return frames;
 }
 
+const char* name_of(BlockState state) {
+  if (state == BlockState::Allocated) {
+    return "active_allocated";
+  }
+  return state == BlockState::Held ? "active_pending_free" : "inactive";
+}
+
 // The keys of these two are those that PyTorch's memory viewer reads.
 py::list segments_of(int device) {
   py::list segments;
   for (const driver::SegmentSnapshot& segment : Driver::get().allocator(device).snapshot()) {
     py::list blocks;
     std::size_t allocated = 0;
+    std::size_t active = 0;
     std::size_t requested = 0;
     for (const driver::BlockSnapshot& block : segment.blocks) {
-      allocated += block.requested > 0 ? block.size : 0;
+      allocated += block.state == BlockState::Allocated ? block.size : 0;
+      active += block.state != BlockState::Free ? block.size : 0;
       requested += block.requested;
       blocks.append(
           py::dict(
               "address"_a = block.address,
               "size"_a = block.size,
               "requested_size"_a = block.requested,
-              "state"_a = block.requested > 0 ? "active_allocated" : "inactive",
+              "state"_a = name_of(block.state),
               "frames"_a = frames_of(block.context)));
     }
     segments.append(
@@ -47,12 +57,12 @@ py::list segments_of(int device) {
             "address"_a = segment.address,
             "total_size"_a = segment.size,
             "allocated_size"_a = allocated,
-            "active_size"_a = allocated,
+            "active_size"_a = active,
             "requested_size"_a = requested,
             "stream"_a = segment.stream.id,
             "segment_type"_a = segment.small ? "small" : "large",
             "segment_pool_id"_a = py::make_tuple(0, 0),
-            "is_expandable"_a = false,
+            "is_expandable"_a = segment.expandable,
             "frames"_a = py::list(),
             "blocks"_a = blocks));
   }
@@ -61,23 +71,25 @@ py::list segments_of(int device) {
 
 py::list history_of(int device) {
   using Action = driver::MemoryEvent::Action;
-  constexpr std::array kNames{"alloc", "free_completed", "segment_alloc", "segment_free", "oom"};
+  constexpr std::array kNames{
+      "alloc",
+      "free_requested",
+      "free_completed",
+      "segment_alloc",
+      "segment_free",
+      "segment_map",
+      "segment_unmap",
+      "oom"};
   py::list entries;
   for (const driver::MemoryEvent& event : Driver::get().allocator(device).history()) {
-    const auto add = [&](const char* action) {
-      entries.append(
-          py::dict(
-              "action"_a = action,
-              py::arg(event.action == Action::OutOfMemory ? "device_free" : "addr") = event.address,
-              "size"_a = event.size,
-              "stream"_a = event.stream,
-              "time_us"_a = event.time_us,
-              "frames"_a = frames_of(event.context)));
-    };
-    if (event.action == Action::Free) {
-      add("free_requested");
-    }
-    add(kNames.at(static_cast<std::size_t>(event.action)));
+    entries.append(
+        py::dict(
+            "action"_a = kNames.at(static_cast<std::size_t>(event.action)),
+            py::arg(event.action == Action::OutOfMemory ? "device_free" : "addr") = event.address,
+            "size"_a = event.size,
+            "stream"_a = event.stream,
+            "time_us"_a = event.time_us,
+            "frames"_a = frames_of(event.context)));
   }
   return entries;
 }
@@ -87,6 +99,10 @@ py::list history_of(int device) {
 void bind_memory(py::module_& module) {
   module.def("set_memory_fraction", [](int device, double fraction) {
     Driver::get().allocator(device).set_memory_fraction(fraction);
+  });
+  module.def("configure_allocators", [](std::string_view text, bool through_npu) {
+    using Setter = driver::AllocatorConfig::Setter;
+    Driver::configure_allocators(text, through_npu ? Setter::Npu : Setter::Torch);
   });
   module.def("driver_counters", [](int device) {
     const driver::MemoryStats stats = Driver::get().allocator(device).stats();

@@ -199,7 +199,7 @@ def test_threads_leave_nothing_behind():
         assert torch.npu.memory_allocated(device) == 0
 
 
-@isolated(PYTORCH_NPU_ALLOC_CONF="expandable_segments:True,max_split_size_mb:32")
+@isolated(PYTORCH_NPU_ALLOC_CONF="max_split_size_mb:32")
 def test_an_oversize_block_is_not_split():
     nbytes(64 * MiB)
     small = nbytes(12 * MiB)
@@ -223,3 +223,70 @@ def test_snapshots_open_in_torchs_viewer(tmp_path):
     assert "del " in _memory_viz.trace(snapshot)
     assert "<html" in _memory_viz.trace_plot(snapshot)
     assert "<html" in _memory_viz.segment_plot(snapshot)
+
+
+def free_after_use_on(side, size=1000):
+    """Frees a tensor that `side` has read, and returns its address."""
+    tensor = nbytes(size).zero_()
+    side.wait_stream(torch.npu.current_stream())
+    with torch.npu.stream(side):
+        tensor[:8].add_(1)
+    tensor.record_stream(side)
+    return tensor.data_ptr()
+
+
+@pytest.mark.parametrize("sanitize", ["0", "1"])
+@isolated()
+def test_record_stream_holds_a_block_until_the_host_has_waited_for_the_stream(sanitize):
+    os.environ["TORCHNPU_SIM_SANITIZE"] = sanitize
+    side, main = torch.npu.Stream(), torch.npu.current_stream()
+    scalar = torch.ones(1, device="npu")
+    for wait in (
+        side.synchronize,
+        torch.npu.synchronize,
+        lambda: side.record_event().query(),
+        lambda: (main.wait_stream(side), scalar.item()),
+    ):
+        address = free_after_use_on(side)
+        main.synchronize()  # says nothing of the other stream
+        assert nbytes(1000).data_ptr() != address
+        stats = torch.npu.memory_stats()
+        assert stats["active_bytes.all.current"] - stats["allocated_bytes.all.current"] == 1536
+        states = [block["state"] for s in torch.npu.memory_snapshot() for block in s["blocks"]]
+        assert states.count("active_pending_free") == 1
+        wait()
+        assert nbytes(1000).data_ptr() == address
+
+
+@isolated()
+def test_a_block_waits_for_the_work_that_each_stream_has_at_the_free():
+    idle, first, second = (torch.npu.Stream(device) for device in (0, 0, 1))
+    tensor = nbytes(1000)
+    address = tensor.data_ptr()
+    for stream in (idle, first, second):
+        tensor.record_stream(stream)
+    for stream in (first, second):
+        with torch.npu.stream(stream):
+            torch.ones(1, device=stream.device)
+    del tensor
+    first.synchronize()
+    assert nbytes(1000, "npu:0").data_ptr() != address
+    event = second.record_event()
+    with torch.npu.stream(second):
+        torch.ones(1, device=second.device)
+    event.synchronize()
+    assert nbytes(1000, "npu:0").data_ptr() == address
+
+
+@isolated(TORCHNPU_SIM_MEMORY="64MiB")
+def test_held_blocks_never_make_the_device_run_out():
+    side = torch.npu.Stream()
+    for _ in range(5):
+        free_after_use_on(side, 25 * MiB)
+    assert torch.npu.memory_reserved() == 52 * MiB
+    assert torch.ones(50 * MiB, dtype=torch.uint8, device="npu")[-1].item() == 1
+    for _ in range(5000):
+        free_after_use_on(side)
+    assert torch.npu.memory_stats()["active.all.current"] == 4096 + 1
+    torch.npu.empty_cache()
+    assert torch.npu.memory_reserved() == 0

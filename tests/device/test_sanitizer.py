@@ -195,7 +195,7 @@ def test_record_stream_covers_a_nested_tensor():
     nested.record_stream(side)
     address = nested.values().data_ptr()
     del nested
-    assert torch.zeros(100, device="npu").data_ptr() == address
+    assert torch.zeros(100, device="npu").data_ptr() != address
 
 
 @sanitized

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <iostream>
+#include <map>
 #include <random>
 #include <set>
 #include <thread>
@@ -83,41 +84,111 @@ void translation_checks_bounds() {
 void expect_consistent(const CachingAllocator& allocator) {
   std::int64_t reserved = 0;
   std::int64_t allocated = 0;
+  std::int64_t active = 0;
+  std::int64_t requested = 0;
   std::int64_t split = 0;
+  std::int64_t fixed_segments = 0;
+  Address next = 0;
   for (const SegmentSnapshot& segment : allocator.snapshot()) {
-    Address next = segment.address;
+    EXPECT(segment.address >= next);
+    EXPECT(!segment.expandable || segment.size % ((segment.small ? 2 : 20) * kMiB) == 0);
+    next = segment.address;
     bool after_free = false;
     for (const BlockSnapshot& block : segment.blocks) {
-      const bool is_free = block.requested == 0;
+      const bool is_free = block.state == BlockState::Free;
       EXPECT(block.address == next && block.size % 512 == 0 && !(is_free && after_free));
-      allocated += is_free ? 0 : block.size;
-      split += is_free && segment.blocks.size() > 1 ? block.size : 0;
+      EXPECT(is_free == (block.requested == 0) && block.requested <= block.size);
+      allocated += block.state == BlockState::Allocated ? block.size : 0;
+      active += is_free ? 0 : block.size;
+      requested += block.requested;
+      split += is_free && !segment.expandable && segment.blocks.size() > 1 ? block.size : 0;
       next += block.size;
       after_free = is_free;
     }
     EXPECT(next == segment.address + segment.size);
     reserved += segment.size;
+    fixed_segments += segment.expandable ? 0 : 1;
   }
   const MemoryStats stats = allocator.stats();
   EXPECT(stats.reserved_bytes.all.current == reserved);
   EXPECT(stats.allocated_bytes.all.current == allocated);
+  EXPECT(stats.active_bytes.all.current == active);
+  EXPECT(stats.requested_bytes.all.current == requested);
   EXPECT(stats.inactive_split_bytes.all.current == split);
+  EXPECT(stats.segment.all.current == fixed_segments);
   EXPECT(reserved <= static_cast<std::int64_t>(allocator.options().capacity));
 }
 
-void random_use_keeps_the_books() {
-  CachingAllocator allocator({.capacity = 128 * kMiB, .padding = 32});
-  std::mt19937 random(1);
+/// After `empty_cache`, an expandable segment keeps exactly the pages that a live block touches.
+void expect_no_idle_page(const CachingAllocator& allocator) {
+  for (const SegmentSnapshot& segment : allocator.snapshot()) {
+    const std::size_t page = segment.expandable ? (segment.small ? 2 : 20) * kMiB : segment.size;
+    for (Address start = segment.address; start < segment.address + segment.size; start += page) {
+      EXPECT(std::ranges::any_of(segment.blocks, [&](const BlockSnapshot& block) {
+        return block.state == BlockState::Allocated && block.address < start + page &&
+               start < block.address + block.size;
+      }));
+    }
+  }
+}
+
+enum class Segments { Fixed, Expandable, Switching };
+
+void random_use_keeps_the_books(Segments kind, double fraction, unsigned seed) {
+  const auto timeline = std::make_unique<Timeline>();
+  AllocatorConfig config{
+      .expandable_segments = kind != Segments::Fixed, .memory_fraction = fraction};
+  CachingAllocator allocator(
+      {.capacity = 200 * kMiB, .padding = 32, .timeline = timeline.get()}, config);
+  const Stream side{0, 5};
+  std::map<Address, std::size_t> held; // freed since the host last waited for `side`
+  std::mt19937 random(seed);
   std::vector<BlockRef> slots(64);
-  for (int step = 0; step < 5000; ++step) {
-    BlockRef& slot = slots[random() % slots.size()] = {};
-    const std::size_t size = 1 + random() % (std::size_t{1} << random() % 26);
+  for (int step = 0; step < 4000; ++step) {
+    BlockRef& slot = slots[random() % slots.size()];
+    if (slot && random() % 8 == 0) {
+      timeline->note_work(side);
+      allocator.record_stream(*slot, side);
+      held[slot->address] = slot->size;
+    }
+    slot = {};
+    if (random() % 32 == 0) {
+      timeline->host_wait(timeline->clock_of(side));
+      held.clear();
+      throws<OutOfMemory>([&] { allocator.allocate(1, 0); }); // takes the held blocks back
+      EXPECT(allocator.stats().active.all.current == allocator.stats().allocation.all.current);
+    }
+    if (random() % 64 == 0) {
+      allocator.empty_cache();
+      held.clear();
+      expect_no_idle_page(allocator);
+    }
+    if (kind == Segments::Switching && random() % 100 == 0) {
+      config.expandable_segments = !config.expandable_segments;
+      allocator.configure(config);
+    }
+
+    const std::size_t size = 1 + random() % (std::size_t{1} << (random() % 2 * 10 + random() % 18));
     const int stream = static_cast<int>(random() % 2);
     const bool fits = allocator.fits(size, stream);
+    const auto before = static_cast<std::size_t>(allocator.stats().reserved_bytes.all.current);
     EXPECT(throws<OutOfMemory>([&] { slot = allocator.allocate(size, stream); }) != fits);
     expect_consistent(allocator);
+    if (before + size + 20 * kMiB > fraction * 200 * kMiB) {
+      held.clear(); // it may have run short, which ends every hold
+    }
+    if (slot) {
+      EXPECT(allocator.find(slot->address + size - 1)->address == slot->address);
+      EXPECT(!config.expandable_segments || slot->size == (size + 32 + 511) / 512 * 512);
+      for (const auto& [address, length] : held) {
+        EXPECT(address + length <= slot->address || slot->address + slot->size <= address);
+      }
+    }
   }
   EXPECT(allocator.stats().num_ooms > 0);
+  slots.clear();
+  allocator.empty_cache();
+  EXPECT(allocator.snapshot().empty() && allocator.stats().reserved_bytes.all.current == 0);
 }
 
 void large_host_buffers_never_share_bytes() {
@@ -139,7 +210,10 @@ void large_host_buffers_never_share_bytes() {
 
 void threads_share_two_devices() {
   CachingAllocator first({.device = 0, .capacity = 1024 * kMiB});
-  CachingAllocator second({.device = 1, .capacity = 1024 * kMiB});
+  const auto timeline = std::make_unique<Timeline>();
+  CachingAllocator second(
+      {.device = 1, .capacity = 1024 * kMiB, .timeline = timeline.get()},
+      {.expandable_segments = true});
   std::atomic<Address> latest = 0;
   const auto work = [&](unsigned seed) {
     std::mt19937 random(seed);
@@ -153,6 +227,12 @@ void threads_share_two_devices() {
       // Look up a block that its owner may be freeing.
       const BlockRef found = allocator.find(latest.exchange(slot->address));
       EXPECT(!found || found->requested > 0);
+      if (&allocator == &second && step % 16 == 0) {
+        const Stream side{1, static_cast<int>(seed % 2)};
+        timeline->note_work(side);
+        allocator.record_stream(*slot, side);
+        timeline->host_wait(timeline->clock_of({1, 0}));
+      }
       if (step % 500 == 0) {
         allocator.empty_cache();
       }
@@ -241,7 +321,10 @@ void waits_order_accesses() {
 int main() {
   best_fit_splitting_and_merging();
   translation_checks_bounds();
-  random_use_keeps_the_books();
+  for (const Segments kind : {Segments::Fixed, Segments::Expandable, Segments::Switching}) {
+    random_use_keeps_the_books(kind, 1, /*seed=*/1);
+    random_use_keeps_the_books(kind, 0.75, /*seed=*/2);
+  }
   large_host_buffers_never_share_bytes();
   threads_share_two_devices();
   regions_agree_with_sets_of_bytes();

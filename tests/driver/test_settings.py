@@ -42,7 +42,6 @@ def test_a_bad_value_names_the_variable_and_what_it_accepts():
         ("TORCHNPU_SIM_CHIP", "Ascend910B2, .*ideal", ["Ascend910B", "ascend910b2"]),
         ("TORCHNPU_SIM_MEMORY", "such as 64MiB", ["0", "-1", "8GB", "nan", "1e30", "MiB"]),
         ("TORCHNPU_SIM_STRICT", "0 or 1", ["yes"]),
-        ("PYTORCH_NPU_ALLOC_CONF", "above 20", ["max_split_size_mb:3", "max_split_size_mb"]),
     ]:
         for value in values:
             os.environ[variable] = value

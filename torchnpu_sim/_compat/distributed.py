@@ -1,10 +1,13 @@
 """The patches that torch.distributed needs beside the "hccl" backend."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
 import torch.distributed as dist
+
+from .. import _C
 
 
 def _backends_of(group: dist.ProcessGroup) -> str:
@@ -42,3 +45,23 @@ def create_instead_of_splitting(split: Callable[..., Any]) -> Callable[..., Any]
         return own_group
 
     return split_or_create
+
+
+def report_newer_arguments(gather: Callable[..., Any]) -> Callable[..., Any]:
+    """torch_npu replaces `gather` and `gather_object` with functions that know only `dst`."""
+    signature = inspect.signature(gather)
+
+    @functools.wraps(gather)
+    def gather_and_report(*args: Any, **kwargs: Any) -> Any:
+        result = gather(*args, **kwargs)
+        given = signature.bind(*args, **kwargs).arguments
+        # A report would start the devices in a process that has no use for them.
+        if _C.started() and ("group_dst" in given or given.get("dst", 0) is None):
+            fault = "has no group_dst" if "group_dst" in given else "takes no None for dst"
+            _C.report_divergence(
+                f"torch.distributed.{gather.__name__}",
+                f"torch_npu's version {fault}, and raises. Give the global rank as dst",
+            )
+        return result
+
+    return gather_and_report

@@ -110,7 +110,7 @@ def mem_get_info(device: Device = None) -> tuple[int, int]:
 
 
 def empty_cache() -> None:
-    """Releases every segment that holds no live tensor."""
+    """Releases every segment, and every page of an expandable one, that holds no live tensor."""
     originals.empty_cache()
 
 
@@ -125,6 +125,13 @@ def set_per_process_memory_fraction(fraction: float, device: Device = None) -> N
     if not 0 <= fraction <= 1:
         raise ValueError(f"The fraction must be between 0 and 1, but got {fraction}")
     _C.set_memory_fraction(checked_index(device), fraction)
+
+
+def _set_allocator_settings(settings: str) -> None:
+    """Changes some options of `PYTORCH_NPU_ALLOC_CONF` for later allocations, on all devices."""
+    if not isinstance(settings, str):
+        raise TypeError(f"The settings must be a str, but got {type(settings).__name__}")
+    _C.configure_allocators(settings, True)
 
 
 def _format_bytes(count: int) -> str:
