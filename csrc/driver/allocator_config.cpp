@@ -205,7 +205,7 @@ std::string printable(std::string_view text) {
   return result;
 }
 
-void read_entry(const Entry& entry, Setter setter, AllocatorConfig& config) {
+AllocatorConfig with_entry(AllocatorConfig config, const Entry& entry, Setter setter) {
   const auto is_open = [&](const Option& option) {
     return option.npu_sets || setter != Setter::Npu;
   };
@@ -226,6 +226,7 @@ void read_entry(const Entry& entry, Setter setter, AllocatorConfig& config) {
       entry.value.starts_with('[') || entry.value.find(':') == std::string::npos,
       "one value, with a comma before the next key");
   option->read(entry, config);
+  return config;
 }
 
 AllocatorConfig parse_config(
@@ -244,17 +245,17 @@ AllocatorConfig parse_config(
   config.divisions = {};
 
   const std::string context = source + "='" + text + "' is not valid: ";
-  std::vector<Entry> entries = entries_of(text, context);
-  std::ranges::stable_partition(
-      entries, [](const Entry& entry) { return entry.key == kReadFirst; });
-  for (const Entry& entry : entries) {
-    try {
-      AllocatorConfig changed = config;
-      read_entry(entry, setter, changed);
-      config = changed;
-    } catch (const std::exception&) {
-      if (!lenient) {
-        throw;
+  const std::vector<Entry> entries = entries_of(text, context);
+  for (const bool first_pass : {true, false}) {
+    for (const Entry& entry : entries) {
+      try {
+        if ((entry.key == kReadFirst) == first_pass) {
+          config = with_entry(config, entry, setter);
+        }
+      } catch (const std::exception&) {
+        if (!lenient) {
+          throw;
+        }
       }
     }
   }

@@ -26,6 +26,8 @@ class CachingAllocator;
 struct Block;
 struct Segment;
 
+using Blocks = std::map<Address, Block>;
+
 /// Keyed by {small, stream, size, segment serial, address}, so that the best fit for a request is
 /// the first entry at or after {small, stream, size}.
 using FreeBlocks = std::map<std::tuple<bool, int, std::size_t, std::uint64_t, Address>, Block*>;
@@ -44,6 +46,7 @@ struct Block {
   std::size_t size = 0;      // padded and rounded
   std::size_t requested = 0; // 0 unless it is allocated or held
   BlockState state = BlockState::Free;
+  Blocks::iterator entry;          // in its segment
   FreeBlocks::iterator free_entry; // while it is free
   std::atomic<int> references = 0;
   HostBytes bytes;
@@ -73,7 +76,7 @@ struct Segment {
   Stream stream;
   bool small = false;
   std::size_t page_size = 0; // 0 unless it is expandable
-  std::map<Address, Block> blocks;
+  Blocks blocks;
   AddressRange range;
 
   bool serves(bool small_pool, int stream_id) const {

@@ -258,6 +258,7 @@ Block& CachingAllocator::add_segment(
       {},
       std::move(range)};
   Block& block = segment.blocks[address];
+  block.entry = segment.blocks.begin();
   block.segment = &segment;
   block.address = address;
   block.size = segment_size;
@@ -290,8 +291,11 @@ Block& CachingAllocator::split(Block& block, std::size_t size) {
   if (!spare_block_.empty()) {
     spare_block_.key() = block.address + size;
   }
-  Block& rest = spare_block_.empty() ? blocks[block.address + size]
-                                     : blocks.insert(std::move(spare_block_)).position->second;
+  const auto next = std::next(block.entry);
+  const auto entry = spare_block_.empty() ? blocks.try_emplace(next, block.address + size)
+                                          : blocks.insert(next, std::move(spare_block_));
+  Block& rest = entry->second;
+  rest.entry = entry;
   rest.segment = block.segment;
   rest.address = block.address + size;
   rest.size = block.size - size;
@@ -303,7 +307,7 @@ Block& CachingAllocator::split(Block& block, std::size_t size) {
 Block& CachingAllocator::merge(Block& block, BlockState state) {
   block.state = state;
   auto& blocks = block.segment->blocks;
-  auto merged = blocks.find(block.address);
+  auto merged = block.entry;
   if (const auto next = std::next(merged); next != blocks.end() && next->second.state == state) {
     if (state == BlockState::Free) {
       remove_free(next->second);
@@ -383,20 +387,13 @@ void CachingAllocator::count_segment(const Segment& segment, int sign) {
   }
 }
 
-void CachingAllocator::note(
-    MemoryEvent::Action action,
-    Address address,
-    std::size_t size,
-    int stream,
-    const std::shared_ptr<void>& context) {
-  if (max_events_ == 0) {
-    return;
-  }
+void CachingAllocator::remember(MemoryEvent event) {
   if (history_.size() == max_events_) {
     history_.pop_front();
   }
   const auto now = std::chrono::system_clock::now().time_since_epoch();
-  history_.push_back({action, address, size, stream, now / std::chrono::microseconds(1), context});
+  event.time_us = now / std::chrono::microseconds(1);
+  history_.push_back(std::move(event));
 }
 
 } // namespace torchnpu_sim::driver

@@ -117,7 +117,12 @@ class CachingAllocator {
       Address address,
       std::size_t size,
       int stream,
-      const std::shared_ptr<void>& context = {});
+      const std::shared_ptr<void>& context = {}) {
+    if (max_events_ != 0) {
+      remember({action, address, size, stream, 0, context});
+    }
+  }
+  void remember(MemoryEvent event);
 
   const Options options_;
   mutable std::mutex mutex_;
@@ -129,7 +134,7 @@ class CachingAllocator {
   HeldBlocks held_;
   // The last node that each map gave up, so that a split and a merge need no malloc.
   FreeBlocks::node_type spare_entry_;
-  std::map<Address, Block>::node_type spare_block_;
+  Blocks::node_type spare_block_;
   std::uint64_t next_serial_ = 0;
   MemoryStats stats_;
   std::size_t max_events_ = 0;

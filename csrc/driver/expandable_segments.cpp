@@ -5,15 +5,11 @@
 namespace torchnpu_sim::driver {
 namespace {
 
-Block& block_after(const Block& block) {
-  return block.segment->blocks.at(block.address + block.size);
-}
-
 /// The size of a free block, with the unmapped pages that it could grow into.
 std::size_t reach_of(const Block& block) {
-  const auto& blocks = block.segment->blocks;
-  const auto next = blocks.upper_bound(block.address);
-  const bool can_grow = next != blocks.end() && next->second.state == BlockState::Unmapped;
+  const auto next = std::next(block.entry);
+  const bool can_grow =
+      next != block.segment->blocks.end() && next->second.state == BlockState::Unmapped;
   return block.size + (can_grow ? next->second.size : 0);
 }
 
@@ -76,7 +72,7 @@ Block* CachingAllocator::expand(std::size_t size, int stream) {
     block = &map_pages(*block, size);
   }
   while (block->size < size) {
-    block = &map_pages(block_after(*block), size - block->size);
+    block = &map_pages(std::next(block->entry)->second, size - block->size);
   }
   return block;
 }

@@ -20,9 +20,12 @@ struct Stat {
 
   void add(std::int64_t change) {
     current += change;
-    peak = std::max(peak, current);
-    allocated += std::max<std::int64_t>(change, 0);
-    freed -= std::min<std::int64_t>(change, 0);
+    if (change > 0) {
+      peak = std::max(peak, current);
+      allocated += change;
+    } else {
+      freed -= change;
+    }
   }
 };
 

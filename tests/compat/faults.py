@@ -106,6 +106,21 @@ def device_mesh():
     dist.destroy_process_group()
 
 
+def gather_with_group_dst():
+    dist.init_process_group("hccl", store=dist.HashStore(), rank=0, world_size=1)
+    dist.gather(torch.ones(1).npu(), [torch.ones(1).npu()], group_dst=0)
+    dist.gather_object(1, [None], group_dst=0)
+    dist.destroy_process_group()
+    for name in "gather", "gather_object":
+        assert ("divergence", f"torch.distributed.{name}") in findings()
+
+
+def allocator_settings():
+    torch._C._accelerator_setAllocatorSettings("max_split_size_mb:64")
+    torch.npu.init()
+    assert torch.npu.memory_stats()["max_split_size"] == 64 << 20
+
+
 CHECKS = {
     "torch._tensor_str:_str": printing,
     "torch.testing._comparison:TensorLikePair.compare": comparing,
@@ -120,6 +135,9 @@ CHECKS = {
     "torch._prims.rng_prims:run_with_rng_state": compiled_checkpoint,
     "torch.distributed.distributed_c10d:_new_process_group_helper": default_backend,
     "torch.distributed.device_mesh:split_group": device_mesh,
+    "torch.distributed:gather": gather_with_group_dst,
+    "torch.distributed:gather_object": gather_with_group_dst,
+    "torch._C:_accelerator_setAllocatorSettings": allocator_settings,
 }
 
 

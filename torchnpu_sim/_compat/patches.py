@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .._rules import without_chip_rules
-from . import backward, compiling, distributed, meta, tensors
+from . import allocator, backward, compiling, distributed, meta, tensors
 
 
 class Patch(NamedTuple):
@@ -83,6 +83,21 @@ PATCHES = (
         "torch.distributed.device_mesh:split_group",
         distributed.create_instead_of_splitting,
         "after `device_id=`, a device mesh splits the default group, which hccl cannot do",
+    ),
+    Patch(
+        "torch.distributed:gather",
+        distributed.report_newer_arguments,
+        "`group_dst=` goes unreported, though torch_npu rejects it",
+    ),
+    Patch(
+        "torch.distributed:gather_object",
+        distributed.report_newer_arguments,
+        "`group_dst=` goes unreported, though torch_npu rejects it",
+    ),
+    Patch(
+        "torch._C:_accelerator_setAllocatorSettings",
+        allocator.configure_npu_too,
+        "torch's own way to set the allocator's options does not reach the npu",
     ),
 )
 

@@ -1,3 +1,7 @@
-"""The one function of torch_npu's extension module that libraries call."""
+"""The functions of torch_npu's extension module that libraries call."""
 
 from torch._C import _storage_Use_Count  # noqa: F401
+
+from torchnpu_sim._npu.memory import _set_allocator_settings
+
+_npu_npuCachingAllocator_set_allocator_settings = _set_allocator_settings
