@@ -1,9 +1,10 @@
-"""Writes the facts as the C++ tables of csrc/driver/chip.h and csrc/rules/operator_facts.h."""
+"""Writes the facts as the C++ tables of csrc/driver/chip.h and csrc/rules/."""
 
 import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
 
+from .call_rules import CallRule, Dtypes, load_call_rules
 from .facts import SCALAR_TYPES, Facts, load_facts
 from .output import cpp_string, write_if_changed
 
@@ -11,6 +12,8 @@ _FILE = """\
 // Generated from yaml/ by codegen/chip_tables.py. Do not edit.
 
 #include "driver/chip.h"
+#include "rules/call_conditions.h"
+#include "rules/call_rules.h"
 #include "rules/operator_facts.h"
 
 namespace torchnpu_sim::driver {{
@@ -44,6 +47,7 @@ def generate_chip_tables(out_dir: Path) -> Path:
         _table("SupportRow", "support_rows", _support_rows(facts)),
         _table("AutocastRow", "autocast_rows", _autocast_rows(facts)),
         _table("TraitRow", "trait_rows", _trait_rows(facts)),
+        _table("CallRule", "call_rules", [_call_rule(x, facts) for x in load_call_rules(facts)]),
     ]
     path = out_dir / "ChipTables.cpp"
     text = _FILE.format(
@@ -146,3 +150,29 @@ def _trait_rows(facts: Facts) -> list[str]:
         trait = _member("Trait", each.trait)
         rows.append(_row(name, cpp_string(overload), trait, cpp_string(each.argument)))
     return rows
+
+
+def _call_rule(rule: CallRule, facts: Facts) -> str:
+    arguments, condition = rule.of, "nullptr"
+    if rule.condition is not None:
+        arguments = rule.condition.arguments
+        parameter = "arguments" if "arguments[" in rule.condition.cpp else ""
+        condition = f"[](const RuleArguments& {parameter}) {{ return {rule.condition.cpp}; }}"
+    return _row(
+        rule.overload,
+        _member("Outcome", rule.outcome),
+        _member("WithJit", rule.with_jit),
+        "{" + ", ".join(_trigger(rule.dtypes.get(family)) for family in facts.families) + "}",
+        "{" + ", ".join(map(cpp_string, arguments)) + "}",
+        len(rule.of),
+        condition,
+        cpp_string(rule.text),
+        cpp_string(rule.accepted),
+    )
+
+
+def _trigger(dtypes: Dtypes | None) -> str:
+    if dtypes is None:
+        return "0"
+    named = _dtype_set(dtypes.names) or "DtypeSet{0}"
+    return f"~({named})" if dtypes.inverted else named

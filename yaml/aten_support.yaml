@@ -136,6 +136,10 @@ _cdist_forward:
   kernel: [default]
   delegate: [out]
   aclnn: [aclnnCdist]
+  dtypes:
+    A2: [float16, bfloat16, float32]
+    "950": [float16, bfloat16, float32]
+  source: [ops-math/math/cdist/op_api/aclnn_cdist.cpp]
 _cholesky_solve_helper:
   fallback: [default, out]
 _chunk_cat:
@@ -446,6 +450,9 @@ _foreach_lerp:
   kernel: [List, Scalar]
   delegate: [List_out, ScalarList, ScalarList_out, Scalar_out]
   aclnn: [aclnnForeachLerpList, aclnnForeachLerpScalar]
+  dtypes:
+    A2: [float16, bfloat16, float32]
+  source: [ops-nn/foreach/foreach_lerp_scalar/op_host/foreach_lerp_scalar_def.cpp, ops-math/math/lerp/op_api/aclnn_lerp_scalar.cpp]
 _foreach_lerp_:
   kernel: [List, Scalar]
   delegate: [ScalarList]
@@ -715,10 +722,6 @@ _linalg_solve_ex:
 _linalg_svd:
   kernel: [default, U]
   aclnn: [aclnnSvd]
-  dtypes:
-    A2: [float32, float64, complex64, complex128]
-    "950": [float32, float64, complex64, complex128]
-  source: [ops-math/math/svd/op_host/op_api/aclnn_svd.cpp]
 _local_scalar_dense:
   kernel: [default]
 _log_softmax:
@@ -1506,6 +1509,10 @@ avg_pool1d:
 avg_pool2d:
   kernel: [default, out]
   aclnn: [aclnnAvgPool2d]
+  dtypes:
+    A2: [float16, bfloat16, float32]
+    "950": [float16, bfloat16, float32]
+  source: [ops-nn/pooling/avg_pool3_d/op_api/aclnn_avgpool2d.cpp]
 avg_pool2d_backward:
   kernel: [default, grad_input]
   aclnn: [aclnnAvgPool2dBackward]
@@ -1523,6 +1530,10 @@ avg_pool3d:
 avg_pool3d_backward:
   kernel: [default, grad_input]
   aclnn: [aclnnAvgPool3dBackward]
+  dtypes:
+    A2: [float16, bfloat16, float32]
+    "950": [float16, bfloat16, float32]
+  source: [ops-nn/pooling/avg_pool3_d_grad/op_api/aclnn_avgpool3d_backward.cpp]
 baddbmm:
   kernel: [default, dtype, dtype_out, out]
   aclnn: [aclnnBaddbmm]
@@ -1721,6 +1732,11 @@ bucketize:
 cat:
   kernel: [default, out]
   aclnn: [aclnnCat]
+  dtypes:
+    910A: [bool, uint8, int8, int16, int32, int64, float16, float32, float64, complex64]
+    310P: [bool, uint8, int8, int16, int32, int64, float16, float32, float64, complex64]
+    A2: [bool, uint8, int8, int16, int32, int64, float16, bfloat16, float32, float64, complex64]
+  source: [ops-math/conversion/concat_d/op_api/aclnn_cat.cpp]
 cauchy:
   fallback: [default, out]
 cauchy_:
@@ -2495,6 +2511,10 @@ index_fill:
   kernel: [int_Scalar, int_Tensor]
   delegate: [int_Scalar_out, int_Tensor_out]
   aclnn: [aclnnIndexFill, aclnnIndexFillTensor]
+  dtypes:
+    A2: [bool, int32, int64, float16, bfloat16, float32]
+    "950": [bool, uint8, int8, int16, int32, int64, float16, bfloat16, float32, float64]
+  source: [ops-nn/index/index_fill_d/op_api/aclnn_index_fill.cpp]
 index_fill_:
   kernel: [int_Scalar, int_Tensor]
   aclnn: [aclnnInplaceIndexFill, aclnnInplaceIndexFillTensor]
@@ -2714,6 +2734,10 @@ linalg_solve_triangular:
 linalg_vector_norm:
   kernel: [default, out]
   aclnn: [aclnnLinalgVectorNorm]
+  dtypes:
+    A2: [float16, bfloat16, float32, float64]
+    "950": [float16, bfloat16, float32]
+  source: [ops-nn/norm/lp_norm_v2/op_api/aclnn_linalg_vector_norm.cpp]
 linear:
   delegate: [default, out]
 linear_backward:
@@ -2962,9 +2986,17 @@ max_pool2d_with_indices_backward:
 max_pool3d_with_indices:
   kernel: [default, out]
   aclnn: [aclnnMaxPool3dWithArgmax]
+  dtypes:
+    A2: [float16, bfloat16, float32]
+    "950": [float16, bfloat16, float32]
+  source: [ops-nn/pooling/max_pool3d_with_argmax_v2/op_api/aclnn_max_pool3d_with_argmax.cpp]
 max_pool3d_with_indices_backward:
   kernel: [default, grad_input]
   aclnn: [aclnnMaxPool3dWithArgmaxBackward]
+  dtypes:
+    A2: [float16, bfloat16, float32]
+    "950": [float16, bfloat16, float32]
+  source: [ops-nn/pooling/max_pool3d_grad_with_argmax/op_api/aclnn_max_pool3d_with_argmax_backward.cpp]
 max_unpool2d:
   kernel: [default, out]
   aclnn: [aclnnMaxUnpool2d]
@@ -3343,6 +3375,9 @@ norm:
   kernel: [Scalar, ScalarOpt_dim, ScalarOpt_dim_dtype, ScalarOpt_dtype, dtype_out, out]
   delegate: [ScalarOpt_dtype_out, Scalar_out]
   aclnn: [aclnnNorm]
+  dtypes:
+    "950": [float16, bfloat16, float32]
+  source: [ops-nn/norm/lp_norm_v2/op_api/aclnn_norm.cpp]
 normal:
   kernel: [Tensor_Tensor, Tensor_Tensor_out, Tensor_float, Tensor_float_out, float_Tensor, float_Tensor_out, float_float, float_float_out]
   delegate: [out]
@@ -4074,6 +4109,10 @@ sspaddmm:
 stack:
   kernel: [default, out]
   aclnn: [aclnnStack]
+  dtypes:
+    A2: [bool, uint8, int8, int16, int32, int64, float16, bfloat16, float32, float64, complex64, complex128, uint16, uint32, uint64]
+    "950": [bool, uint8, int8, int16, int32, int64, float16, bfloat16, float32, float64, complex64, complex128, uint16, uint32, uint64]
+  source: [ops-math/conversion/pack/op_api/aclnn_stack.cpp]
 std:
   kernel: [correction, correction_out]
   aclnn: [aclnnStd]

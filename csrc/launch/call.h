@@ -49,7 +49,7 @@ struct Call {
 /// Finds the call's devices, and gathers what the rules need.
 void inspect(Call& call);
 
-/// Throws if the chip would refuse the call, reports a fallback, and decides if the host waits.
+/// Throws if the chip would refuse the call, reports its findings, and decides if the host waits.
 void judge(Call& call);
 
 /// Gives the results the chip's layout, counts the versions of written operands, and waits.

@@ -1,4 +1,5 @@
 #include "launch/pipeline.h"
+#include "rules/call_conditions.h"
 
 namespace torchnpu_sim {
 namespace {
@@ -32,14 +33,9 @@ bool has_mask_index(const Call& call) {
   const Arguments values = call.arguments;
   if (values.size() > 2 && call.plan.arguments[2].name == "values" &&
       values[2].toTensor().numel() == 1) {
-    return false; // putting one value is a masked_fill
+    return false; // putting one value is a masked_fill, which has a call rule
   }
-  bool found = false;
-  for_each_tensor(values[1], [&](const at::Tensor& index) {
-    found |=
-        !index.is_cpu() && (index.scalar_type() == at::kBool || index.scalar_type() == at::kByte);
-  });
-  return found;
+  return conditions::has_mask(values[1]);
 }
 
 void decide_host_wait(Call& call) {
@@ -73,6 +69,7 @@ void decide_host_wait(Call& call) {
 void judge(Call& call) {
   const OperatorPlan& plan = call.plan;
   if (!plan.is_one_kernel() && plan.route != Route::Composite) {
+    call.host_waits = plan.rules.check_arguments(call.operands, call.arguments);
     return; // its parts are judged
   }
   if (call.kernel.device_check() == DeviceCheck::ExactSame) {
@@ -82,7 +79,7 @@ void judge(Call& call) {
     check_memory_format(plan.name, call.memory_format);
   }
   if (!moves_plain_bytes(call)) {
-    call.host_waits = plan.rules.check(call.operands);
+    call.host_waits = plan.rules.check(call.operands, call.arguments);
   }
   decide_host_wait(call);
 }

@@ -10,12 +10,16 @@ std::optional<std::string_view> aten_name(const c10::OperatorName& op) {
   return std::string_view(op.name).substr(kAten.size());
 }
 
-std::optional<Status> status_of(const c10::OperatorName& op) {
+std::string table_name(const c10::OperatorName& op) {
   std::string name(aten_name(op).value_or(""));
   if (!op.overload_name.empty()) {
     name.append(".").append(op.overload_name);
   }
-  const Overload* row = find(overloads(), name);
+  return name;
+}
+
+std::optional<Status> status_of(const c10::OperatorName& op) {
+  const Overload* row = find(overloads(), table_name(op));
   return row != nullptr ? std::optional(row->status) : std::nullopt;
 }
 

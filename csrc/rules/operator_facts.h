@@ -99,6 +99,8 @@ const Row* find(std::span<const Row> table, std::string_view name) {
 
 /// The name by which the tables know an ATen operator: "add". Unset for any other operator.
 std::optional<std::string_view> aten_name(const c10::OperatorName& op);
+/// The same with its overload, "add.Tensor". No table has the name of any other operator.
+std::string table_name(const c10::OperatorName& op);
 /// How torch_npu implements an overload, if the table lists it.
 std::optional<Status> status_of(const c10::OperatorName& op);
 /// The row of an operator, which also holds for its in-place form. May be null.

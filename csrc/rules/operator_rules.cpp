@@ -3,12 +3,14 @@
 #include <c10/util/StringUtil.h>
 #include <torch/csrc/autograd/graph_task.h>
 
+#include "device/synchronize.h"
 #include "driver/driver.h"
 #include "driver/findings.h"
 
 namespace torchnpu_sim {
 namespace {
 
+using facts::Outcome;
 using facts::Status;
 using Treatment = OperatorRules::Treatment;
 
@@ -72,13 +74,17 @@ void check_family(std::string_view op, const facts::SupportRow* row) {
 
 } // namespace
 
-OperatorRules::OperatorRules(const c10::OperatorName& name, TensorKind kind, bool handwritten)
-    : name_(c10::toString(name)),
-      treatment_(treatment_of(name, kind, handwritten)),
+OperatorRules::OperatorRules(const c10::FunctionSchema& schema, TensorKind kind, bool handwritten)
+    : name_(c10::toString(schema.operator_name())),
+      treatment_(treatment_of(schema.operator_name(), kind, handwritten)),
       fallback_reason_(fallback_reason_of(treatment_)),
-      support_(facts::find(facts::support_rows(), name.name)) {
-  if (kind == TensorKind::Dense && treatment_ != Treatment::Exempt && fallback_reason_ == nullptr) {
-    dtypes_ = facts::dtype_row_of(name);
+      support_(facts::find(facts::support_rows(), schema.name())) {
+  if (kind != TensorKind::Dense || fallback_reason_ != nullptr) {
+    return;
+  }
+  call_rules_ = CallRules(schema);
+  if (treatment_ != Treatment::Exempt) {
+    dtypes_ = facts::dtype_row_of(schema.operator_name());
   }
 }
 
@@ -86,13 +92,32 @@ bool OperatorRules::runs_on(const driver::Family& family) const {
   return !family.limited || lists(support_, family);
 }
 
-bool OperatorRules::check(const Operands& operands) const {
+bool OperatorRules::check(const Operands& operands, c10::ArrayRef<c10::IValue> arguments) const {
   if (!rules_apply()) {
     return false;
   }
   if (fallback_reason_ != nullptr) {
-    return report_fallback();
+    return report_fallback(fallback_reason_);
   }
+  if (!call_rules_.may_match(operands.dtypes)) {
+    check_limits(operands);
+    return false;
+  }
+  const CallRules::Matches matches = call_rules_.match(operands.dtypes, arguments);
+  if (matches.empty() || matches.front().outcome != Outcome::Fallback) {
+    check_limits(operands);
+  }
+  return apply(matches);
+}
+
+bool OperatorRules::check_arguments(
+    const Operands& operands, c10::ArrayRef<c10::IValue> arguments) const {
+  // A delegate shares its rules with the overload that it calls.
+  return treatment_ != Treatment::Delegate && call_rules_.may_match(operands.dtypes) &&
+         rules_apply() && apply(call_rules_.match(operands.dtypes, arguments));
+}
+
+void OperatorRules::check_limits(const Operands& operands) const {
   check_family(name_, support_);
   check_kernel_limits(name_, operands);
   if (dtypes_ != nullptr) {
@@ -104,19 +129,40 @@ bool OperatorRules::check(const Operands& operands) const {
           "Accepted dtypes: " + names_of(accepted));
     }
   }
-  return false;
 }
 
-bool OperatorRules::report_fallback() const {
+bool OperatorRules::apply(const CallRules::Matches& matches) const {
+  bool host_waits = false;
+  for (const auto& [outcome, text, accepted] : matches) {
+    switch (outcome) {
+      case Outcome::Fallback:
+        return report_fallback(text + ", so a chip would fall back to the CPU");
+      case Outcome::Refusal:
+        refuse(name_, text, std::string(accepted));
+      case Outcome::Divergence:
+        report_divergence(name_, text);
+        break;
+      case Outcome::AiCpu:
+        report(driver::FindingKind::AiCpu, name_, text);
+        break;
+      case Outcome::HostWait:
+        report_synchronization(name_, text);
+        host_waits = true;
+    }
+  }
+  return host_waits;
+}
+
+bool OperatorRules::report_fallback(std::string_view reason) const {
   // In backward a nested operator only adds up gradients, or follows one that has been reported.
   if (treatment_ == Treatment::NoNestedKernel &&
       torch::autograd::get_current_graph_task_id() != -1) {
     return false;
   }
-  driver::record_finding(driver::FindingKind::Fallback, name_, fallback_reason_);
+  driver::record_finding(driver::FindingKind::Fallback, name_, reason);
   const driver::Settings& settings = driver::Driver::get().settings();
   const auto message = [&] {
-    return c10::str(name_, " ", fallback_reason_, " (", settings.chip->name, ").");
+    return c10::str(name_, " ", reason, " (", settings.chip->name, ").");
   };
   TORCH_CHECK(
       !settings.strict,

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "driver/chip.h"
+#include "rules/call_rules.h"
 #include "rules/chip_rules.h"
 
 namespace torchnpu_sim {
@@ -26,11 +27,13 @@ class OperatorRules {
   };
 
   /// `handwritten` says that the simulator has a kernel of its own for the operator.
-  OperatorRules(const c10::OperatorName& name, TensorKind kind, bool handwritten);
+  OperatorRules(const c10::FunctionSchema& schema, TensorKind kind, bool handwritten);
 
-  /// Throws if the chip would refuse the call, and reports it if the chip would use the CPU.
-  /// Returns true in that case, where the host would wait for the stream.
-  bool check(const Operands& operands) const;
+  /// Throws if the chip would refuse the call, and reports what else it would do with it.
+  /// Returns true if the host would wait for the stream, as it does for a fallback.
+  bool check(const Operands& operands, c10::ArrayRef<c10::IValue> arguments) const;
+  /// The same for a composite whose parts are judged. Only its call rules apply.
+  bool check_arguments(const Operands& operands, c10::ArrayRef<c10::IValue> arguments) const;
 
   Treatment treatment() const { return treatment_; }
   bool runs_on(const driver::Family& family) const;
@@ -38,13 +41,16 @@ class OperatorRules {
   const facts::DtypeRow* dtype_row() const { return dtypes_; }
 
  private:
-  bool report_fallback() const;
+  void check_limits(const Operands& operands) const;
+  bool apply(const CallRules::Matches& matches) const;
+  bool report_fallback(std::string_view reason) const;
 
   std::string name_;
   Treatment treatment_;
   const char* fallback_reason_;
   const facts::DtypeRow* dtypes_ = nullptr;
   const facts::SupportRow* support_;
+  CallRules call_rules_;
   mutable std::atomic<bool> warned_ = false;
 };
 

@@ -80,6 +80,19 @@ def test_ops_tells_the_treatment(name, chip, text):
     assert text in ops(name, chip)
 
 
+def test_ops_shows_the_rules_of_the_chip_and_overload_that_are_asked_for():
+    assert re.search(
+        r"Refused +dilation is not supported\n +in +default, out\n +if +largest\(dilation\) > 1\n"
+        r" +and +JIT compilation is off\n +source +ops-nn/",
+        ops("max_pool3d_with_indices"),
+    )
+    assert "Refused" not in ops("max_pool3d_with_indices", "Ascend950")
+    assert "self is not one of float16, bfloat16, float32" in ops("argsort")
+    assert "AI CPU" not in ops("argsort", "ideal")
+    assert "Falls back" in ops("scatter_reduce.two")
+    assert "Falls back" not in ops("scatter_reduce.two_out")
+
+
 @isolated(**CLEAN)
 def test_ops_agrees_with_what_the_device_does():
     for name in ("erfinv", "lgamma", "i0", "tril"):

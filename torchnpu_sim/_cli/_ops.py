@@ -11,6 +11,7 @@ from .. import _C
 from ._info import table
 
 if TYPE_CHECKING:
+    from ..codegen.call_rules import CallRule
     from ..codegen.facts import Facts
 
 _Line = tuple[str, str]
@@ -42,6 +43,14 @@ _AUTOCAST = {
     "promote": "runs in the widest dtype of its arguments",
     "banned": "is an error",
 }
+_OUTCOMES = {
+    "fallback": "Falls back",
+    "refusal": "Refused",
+    "divergence": "Diverges",
+    "ai_cpu": "AI CPU",
+    "host_wait": "Host waits",
+}
+_WITH_JIT = {"never": "JIT compilation is off", "also": "", "only": "JIT compilation is on"}
 
 
 def describe(name: str, chip: _C.Chip) -> str:
@@ -56,7 +65,8 @@ def describe(name: str, chip: _C.Chip) -> str:
     if chip.family.limited:
         details += _limits(op, explained.values(), chip.family, facts)
     heading = f"{op} on {chip.name} ({chip.family.product})"
-    return "\n\n".join([heading, table(treatments), table(details)])
+    rules = _call_rules(op, overloads, chip.family, facts)
+    return "\n\n".join([heading, table(treatments), table(details), *map(table, rules)])
 
 
 def _resolve(name: str) -> tuple[str, list[str]]:
@@ -128,3 +138,32 @@ def _limits(
         yield from (("", f"dtypes: CANN's {path}") for path in row.source)
     if op in facts.supporting_families:
         yield "", "families: the operator's document"
+
+
+def _call_rules(
+    op: str, overloads: list[str], family: _C.Family, facts: "Facts"
+) -> Iterator[list[_Line]]:
+    """A paragraph for each rule that depends on the arguments."""
+    from ..codegen.call_rules import load_call_rules
+
+    names = {f"{op}.{x}".removeprefix("aten::").removesuffix(".default"): x for x in overloads}
+    paragraphs: dict[tuple[_Line, ...], list[str]] = {}
+    for rule in load_call_rules(facts):
+        if rule.overload in names and family.name in rule.dtypes:
+            paragraphs.setdefault(tuple(_rule(rule, family)), []).append(names[rule.overload])
+    for (outcome, *rest), covered in paragraphs.items():
+        yield [outcome, ("in", ", ".join(covered)), *rest]
+
+
+def _rule(rule: "CallRule", family: _C.Family) -> Iterator[_Line]:
+    yield _OUTCOMES[rule.outcome], rule.text.replace("{dtype}", "such a dtype")
+    conditions = []
+    if (dtypes := rule.dtypes[family.name]).names:
+        subject = " or ".join(rule.of) or "an operand"
+        conditions.append(
+            f"{subject} is {'not ' * dtypes.inverted}one of {', '.join(dtypes.names)}"
+        )
+    conditions += [rule.condition.text if rule.condition else "", _WITH_JIT[rule.with_jit]]
+    for index, condition in enumerate(filter(None, conditions)):
+        yield "and" if index else "if", condition
+    yield from (("source", path) for path in rule.source)
