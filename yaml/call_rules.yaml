@@ -36,10 +36,7 @@ cast_of_float8:
 
 # The kernels that allocate a complex result. `empty` makes the same check for itself.
 complex_results_with_jit:
-  operators: [
-    add.Tensor, div.Tensor, full.default, mul.Tensor, ones.default, ones_like.default, sub.Tensor,
-    zeros.default,
-  ]
+  operators: [add.Tensor, div.Tensor, full.default, mul.Tensor, ones.default, sub.Tensor, zeros.default]
   with_jit: only
   dtypes: [complex32, complex64, complex128]
   refusal: "{dtype} is not supported with JIT compilation"
@@ -237,17 +234,18 @@ median_of_a_column:
   accepted: *median_accepted
   source: *median
 
+# CANN's source refuses include_self=False too, but op-plugin tests that as a fallback before 9.2.
 scatter_reduce_into_out:
   operators: [scatter_reduce.two_out]
   families: *a2
   with_jit: also
-  when: &no_plain_sum dtype(self) != float32 or reduce != "sum" or not include_self
-  refusal: with out=, only a float32 "sum" with include_self is supported
+  when: dtype(self) != float32 or reduce != "sum"
+  refusal: with out=, only a float32 "sum" is supported
   accepted: Without out=, the others fall back to the CPU
   source: [ops-nn/index/scatter_elements_v2/op_api/aclnn_scatter.cpp]
 
 fused_sgd_without_momentum:
-  operators: [_fused_sgd_.default]
+  operators: [_fused_sgd_]
   with_jit: also
   when: momentum <= 0
   refusal: fused SGD without momentum is not supported
@@ -260,9 +258,16 @@ scatter_reduce_before_950:
   operators: &scatter_reduce [scatter_reduce.two, scatter_reduce_.two]
   families: [910A, 310P, 310B, A2, A3]
   with_jit: also
-  when: *no_plain_sum
+  when: dtype(self) != float32 or reduce != "sum" or not include_self
   fallback: has an NPU kernel only for a float32 "sum" with include_self
   source: &scatter_reduce_source [op-plugin/op_plugin/ops/opapi/ScatterReduceKernelNpuOpApi.cpp]
+scatter_sum_into_out:
+  operators: [scatter_reduce.two_out]
+  families: *a2
+  with_jit: also
+  when: dtype(self) == float32 and reduce == "sum" and not include_self
+  fallback: has no NPU kernel for include_self=False
+  source: [op-plugin/test/test_base_ops/test_scatter_reduce.py]
 scatter_reduce_on_950:
   operators: *scatter_reduce
   families: ["950"]
@@ -369,8 +374,8 @@ isin_many:
 fused_sgd_with_a_scaler:
   operators: [_fused_sgd_]
   with_jit: also
-  when: on_npu(found_inf)
-  host_wait: the host reads found_inf
+  when: on_npu(found_inf) or on_npu(lr)
+  host_wait: the host reads found_inf, or a tensor lr
   source: *fused_sgd
 
 overflow_check:
@@ -428,13 +433,6 @@ wide_arithmetic:
   dtypes: [float64, complex128]
   ai_cpu: "{dtype} is computed on the slow AI CPU"
   source: ["ops-math/math/add/op_api/add.cpp, and the like file of each operator"]
-wide_casts:
-  operators: [copy_.default]
-  families: *a2
-  dtypes: [float64, complex128]
-  when: on_npu(self) and on_npu(src) and dtype(self) != dtype(src)
-  ai_cpu: a cast from or to {dtype} runs on the slow AI CPU
-  source: [ops-math/math/cast/op_api/cast.cpp]
 
 without_a_kernel_for_the_cores:
   operators: [_linalg_svd, cumprod, inverse, linalg_qr, searchsorted, slogdet, triangular_solve]

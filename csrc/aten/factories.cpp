@@ -9,6 +9,7 @@
 #include "device/allocator.h"
 #include "device/device.h"
 #include "device/poison.h"
+#include "rules/call_rules.h"
 #include "rules/chip_rules.h"
 
 namespace torchnpu_sim {
@@ -44,6 +45,7 @@ at::Tensor empty_memory_format(
     std::optional<bool> pin_memory,
     std::optional<at::MemoryFormat> format) {
   check_memory_format("aten::empty", format);
+  check_new_tensor("aten::empty", c10::dtype_or_default(dtype));
   return make_empty(device, pin_memory, [&] {
     return at::detail::empty_generic(
         size, device_allocator(), kDenseKeys, c10::dtype_or_default(dtype), format);
@@ -57,6 +59,7 @@ at::Tensor empty_strided(
     std::optional<at::Layout> /*layout*/,
     std::optional<c10::Device> device,
     std::optional<bool> pin_memory) {
+  check_new_tensor("aten::empty_strided", c10::dtype_or_default(dtype));
   return make_empty(device, pin_memory, [&] {
     return at::detail::empty_strided_generic(
         size, stride, device_allocator(), kDenseKeys, c10::dtype_or_default(dtype));
@@ -72,6 +75,7 @@ at::Tensor empty_like(
     std::optional<at::MemoryFormat> format) {
   if (device.value_or(self.device()).type() == kNPU) {
     check_memory_format("aten::empty_like", format);
+    check_new_tensor("aten::empty_like", dtype.value_or(self.scalar_type()));
   }
   const SkipRules torch_may_choose_channels_last;
   return at::native::empty_like(self, dtype, layout, device, pin_memory, format);

@@ -94,9 +94,11 @@ Route choose_route(const c10::OperatorHandle& op, const Backend& backend) {
 /// operand and then run out of memory.
 bool needs_the_pipeline(const c10::OperatorHandle& op, TensorKind kind) {
   const c10::OperatorName& name = op.operator_name();
+  const bool has_own_rules =
+      !facts::call_rules_of(name).empty() && facts::status_of(name) != Status::Delegate;
   return facts::has(name, Trait::MustBeOnCpu) ||
          (kind == TensorKind::Dense &&
-          (facts::has(name, Trait::WrittenInTraining) ||
+          (facts::has(name, Trait::WrittenInTraining) || has_own_rules ||
            std::ranges::any_of(op.schema().arguments(), &c10::Argument::is_out)));
 }
 

@@ -90,7 +90,7 @@ int count_outs(const c10::FunctionSchema& schema) {
 OperatorPlan::OperatorPlan(const c10::OperatorHandle& op, Route route, TensorKind kind)
     : name(c10::toString(op.operator_name())),
       route(route),
-      rules(op.operator_name(), kind, /*handwritten=*/route == Route::Handwritten),
+      rules(op.schema(), kind, /*handwritten=*/route == Route::Handwritten),
       training_flag(op.schema().argumentIndexWithName("training")),
       return_count(op.schema().returns().size()),
       host_wait(is_one_kernel() ? host_wait_of(op) : HostWait::Never), // or else its parts wait

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "rules/call_conditions.h"
+
 namespace torchnpu_sim::python {
 namespace {
 
@@ -91,11 +93,21 @@ const CallSite* find_call_site() {
   return site;
 }
 
+bool is_innermost(std::string_view function) {
+  bool matches = false;
+  walk_frames([&](PyFrameObject* /*frame*/, PyCodeObject* code) {
+    matches = PyUnicode_CompareWithASCIIString(code->co_name, std::string(function).c_str()) == 0;
+    return false;
+  });
+  return matches;
+}
+
 } // namespace
 
 void locate_calls_outside(std::vector<py::str> folders) {
   sites().library_folders = std::move(folders);
   driver::set_call_site_source(&find_call_site);
+  conditions::set_caller_test(&is_innermost);
 }
 
 py::str file_of(const CallSite& site) {

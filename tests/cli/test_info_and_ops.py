@@ -89,8 +89,8 @@ def test_ops_shows_the_rules_of_the_chip_and_overload_that_are_asked_for():
     assert "Refused" not in ops("max_pool3d_with_indices", "Ascend950")
     assert "self is not one of float16, bfloat16, float32" in ops("argsort")
     assert "AI CPU" not in ops("argsort", "ideal")
-    assert "Falls back" in ops("scatter_reduce.two")
-    assert "Falls back" not in ops("scatter_reduce.two_out")
+    assert "Refused" in ops("scatter_reduce.two_out")
+    assert "Refused" not in ops("scatter_reduce.two")
 
 
 @isolated(**CLEAN)

@@ -142,6 +142,7 @@ FINDINGS = {
         "reduce": (scatter_reduce, "amax", "sum"),
         "reduce dtype": (lambda t, x: scatter_reduce(t, "sum", x), f16, f32),
         "include_self": (lambda t, x: scatter_reduce(t, "sum", include_self=x), False, True),
+        "out": (lambda t, x: scatter_reduce(t, "sum", include_self=x, out=t(4)), False, True),
         "pool": (lambda t, x: F.adaptive_max_pool3d(t(1, 2, 2, 2, dtype=x), 1), f64, f32),
         "std": (lambda t, x: t(4).std(correction=x), 0.5, 2.0),
         "var_mean": (lambda t, x: torch.var_mean(t(4), correction=x), 1.5, None),
@@ -173,7 +174,7 @@ FINDINGS = {
         "cumsum": (lambda t, x: (t(4) > 5).cumsum(0, dtype=x), None, i32),
         "cumsum out": (lambda t, x: torch.cumsum(t(4, dtype=x), 0, out=t(4, dtype=x)), i64, i32),
         "add": (lambda t, x: t(4) + t(4, dtype=x), f64, i64),
-        "cast": (lambda t, x: t(4, dtype=x).float(), f64, i64),
+        "cumsum_": (lambda t, x: t(4, dtype=x).cumsum_(0), i64, f32),
         "cumprod": (lambda t, x: x(t(4), 0), torch.cumprod, torch.cumsum),
     },
     "divergence": {

@@ -7,6 +7,7 @@ from .. import _C
 from ._state import init
 
 _JIT_COMPILE = "jitCompile"
+_INTERNAL_FORMAT = "ALLOW_INTERNAL_FORMAT"
 _ACCEPTED: dict[str, Sequence[str]] = {
     "ACL_AICORE_NUM": [str(count) for count in range(1, 33)],
     "ACL_OP_COMPILER_CACHE_MODE": ["disable", "enable", "force"],
@@ -30,6 +31,7 @@ def set_option(option: dict[str, object]) -> None:
     _stored.update(texts)
     if _JIT_COMPILE in texts:
         set_compile_mode(_is_on(_JIT_COMPILE))
+    _C.allow_internal_format(_is_on(_INTERNAL_FORMAT))
 
 
 def _turn(name: str, on: object) -> None:
@@ -66,7 +68,9 @@ def are_compatible_impl_enabled() -> bool:
 class _Config:
     """`allow_internal_format` can be set but not read, as in torch_npu."""
 
-    allow_internal_format = property(fset=lambda _, on: _turn("ALLOW_INTERNAL_FORMAT", on))
+    allow_internal_format = property(
+        fset=lambda _, on: set_option({_INTERNAL_FORMAT: "enable" if on else "disable"})
+    )
 
 
 class _Precision:

@@ -107,8 +107,8 @@ def test_short_slabs_of_every_length(lengths, dtype):
     "dtype", [torch.uint16, torch.uint32, torch.uint64, torch.float8_e4m3fn, torch.complex32]
 )
 def test_dtypes_that_only_a_cast_reaches(dtype):
-    on_npu, on_cpu = twins(parts_of(RAGGED))
-    assert_bit_equal(pad(on_npu.to(dtype), 2.0), pad(on_cpu, 2.0).to(dtype))
+    _, on_cpu = twins(parts_of(RAGGED))
+    assert_bit_equal(pad(on_cpu.to(dtype).npu(), 2.0), pad(on_cpu, 2.0).to(dtype))
 
 
 def test_the_generic_implementation_never_copies_to_the_host():

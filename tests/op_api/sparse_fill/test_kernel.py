@@ -249,6 +249,7 @@ def test_rows_that_fit_the_device_but_not_the_host_are_refused():
 @isolated(TORCHNPU_SIM_STRICT="1", TORCHNPU_SIM_SANITIZE="1")
 def test_supported_chips_find_nothing_but_the_wait(chip):
     os.environ["TORCHNPU_SIM_CHIP"] = chip
+    torch.npu.set_compile_mode(jit_compile=False)  # for the complex dtypes
     for dtype in DTYPES:
         differentiable = dtype.is_floating_point or dtype.is_complex
         values = npu([1, 0, 1, 0], dtype)[::2].requires_grad_(differentiable)
