@@ -114,7 +114,7 @@ int count_outs(const c10::FunctionSchema& schema) {
 OperatorPlan::OperatorPlan(const c10::OperatorHandle& op, Route route, TensorKind kind)
     : name(c10::toString(op.operator_name())),
       route(route),
-      rules(op.operator_name(), kind, /*handwritten=*/route == Route::Handwritten),
+      rules(op.schema(), kind, /*handwritten=*/route == Route::Handwritten),
       traits(facts::traits_of(op.operator_name())),
       training_flag(op.schema().argumentIndexWithName("training")),
       return_count(op.schema().returns().size()),
