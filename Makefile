@@ -10,7 +10,8 @@ CXX_FILES = $(shell find csrc tests examples benchmarks -name '*.cpp' -o -name '
 # ATen includes omp.h, which the clang-tidy wheel lacks.
 TIDY_OPENMP = --extra-arg=-fno-openmp
 
-.PHONY: build compile demo test test-slow conformance test-runtime fuzz bench docs lint format clean
+.PHONY: build compile demo test test-slow conformance upstream test-runtime fuzz bench docs \
+	lint format clean
 
 build: $(VENV)/.installed
 
@@ -43,6 +44,10 @@ test-slow: build $(VENV)/.with-test
 conformance: build $(VENV)/.with-test
 	OMP_NUM_THREADS=1 TORCHNPU_SIM_CHIP=ideal \
 		pytest tests/conformance --whole-database --numprocesses auto --maxprocesses 4
+
+upstream: build $(VENV)/.with-test
+	$(if $(OP_PLUGIN),,$(error name a checkout of op-plugin: make upstream OP_PLUGIN=<folder>))
+	python -m tools.upstream "$$OP_PLUGIN" $(UPSTREAM_FLAGS)
 
 test-runtime: build $(VENV)/.with-test
 	pytest -m slow tests/driver

@@ -1,6 +1,5 @@
 """torch_npu's options. All but JIT compilation are only stored: see docs/guide/torch_npu.md."""
 
-import os
 from collections.abc import Sequence
 
 from .. import _C
@@ -52,15 +51,13 @@ def is_jit_compile_false() -> bool:
 
 
 def use_compatible_impl(is_enable: bool) -> None:
-    """On a chip, aligns some kernels with torch's. Here they are torch's either way."""
-    _turn("COMPATIBLE_IMPL", is_enable)
+    """Makes some operators follow PyTorch more closely, as torch_npu's switch does."""
+    _C.set_compatible_impl(bool(is_enable))
 
 
 def are_compatible_impl_enabled() -> bool:
     """What `use_compatible_impl` was last given, or else TORCH_NPU_USE_COMPATIBLE_IMPL."""
-    if "COMPATIBLE_IMPL" not in _stored:
-        return os.environ.get("TORCH_NPU_USE_COMPATIBLE_IMPL") == "1"
-    return _is_on("COMPATIBLE_IMPL")
+    return _C.compatible_impl()
 
 
 class _Config:

@@ -3,6 +3,7 @@
 import warnings as _warnings
 
 from .. import _C
+from ._cann import _is_gte_cann_version, get_cann_version  # noqa: F401
 from ._devices import (
     current_device,
     device,
@@ -24,6 +25,7 @@ __all__ = [
     "default_stream",
     "device",
     "device_of",
+    "get_cann_version",
     "get_soc_version",
     "ipc_collect",
     "is_bf16_supported",

@@ -63,7 +63,7 @@ def _install() -> None:
     for name, module in list(_sys.modules.items()):
         if name == "torch.npu" or name.startswith("torch.npu."):
             _sys.modules[f"torch_npu{name.removeprefix('torch')}"] = module
-    vars(_torch.version)["cann"] = "9.1.0+sim"
+    vars(_torch.version)["cann"] = f"{npu.utils.get_cann_version()}+sim"
     vars(_torch.distributed).setdefault("is_hccl_available", _is_hccl_available)
     if transfer == "1":
         _importlib.import_module("torch_npu.contrib.transfer_to_npu")

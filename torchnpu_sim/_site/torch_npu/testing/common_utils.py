@@ -2,6 +2,7 @@
 
 import os as _os
 from collections.abc import Callable as _Callable
+from collections.abc import Iterable as _Iterable
 from collections.abc import Sequence as _Sequence
 from typing import Any as _Any
 
@@ -14,7 +15,9 @@ from .. import _formats
 from ._skipping import skip_at_call as _skip_at_call
 
 __all__ = [
+    "SkipIfNotGteCANNVersion",
     "SupportedDevices",
+    "check_operators_in_prof",
     "create_common_tensor",
     "create_dtype_tensor",
     "get_npu_device",
@@ -84,6 +87,36 @@ def test_2args_broadcast(fn: _Callable[..., torch.Tensor]) -> list[list[_Any]]:
 
 
 vars(test_2args_broadcast)["__test__"] = False  # or pytest collects it wherever it is imported
+
+
+def check_operators_in_prof(
+    expected_operators: _Iterable[str],
+    prof: _Any,
+    unexpected_operators: _Iterable[str] | None = None,
+) -> bool:
+    """Whether a profile has all the expected names and none of the others.
+
+    The simulator's profiles name ATen's operators, and never CANN's kernels.
+    """
+    seen = {event.key for event in prof.key_averages()}
+    return seen.issuperset(expected_operators) and seen.isdisjoint(unexpected_operators or ())
+
+
+class SkipIfNotGteCANNVersion:
+    """Skips a test that needs a later CANN than the one that the simulator announces."""
+
+    def __init__(self, base_version: str, module: str = "CANN") -> None:
+        self.base_version = base_version
+        self.module = module
+
+    def __call__(self, fn: _Callable[..., _Any]) -> _Callable[..., _Any]:
+        return _skip_at_call(fn, self._reason_to_skip)
+
+    def _reason_to_skip(self) -> str | None:
+        if _npu.utils._is_gte_cann_version(self.base_version, self.module):
+            return None
+        present = _npu.utils.get_cann_version(self.module) or "unknown"
+        return f"This test needs {self.module} {self.base_version} or later, and it is {present}."
 
 
 class SupportedDevices:
