@@ -1,41 +1,90 @@
-"""Runs a suite of op-plugin's tests unchanged on the simulator."""
+"""Runs op-plugin's tests unchanged on the simulator, and compares its kernels with our table.
+
+The status is 1 if a test fails that is not listed with a reason, or if too few of a whole suite
+pass. Drift of the table is only printed.
+"""
 
 import argparse
+import math
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
-import yaml
+from codegen.errors import CodegenError
 
+from .checkout import Checkout
+from .drift import find_drift
 from .outcomes import Outcome
 from .running import CHIP, load_simulator, run_files
 from .verdict import Verdict, read_expectations
 
 
 def main() -> int:
-    options = _parser().parse_args()
-    checkout = options.checkout.resolve()
-    functions = yaml.safe_load((checkout / "op_plugin/config/op_plugin_functions.yaml").read_text())
-    operators = {e["func"].partition("(")[0].partition(".")[0] for e in functions["custom"]}
-    expected = read_expectations(options.expectations, options.suite)
-    folder = checkout / "test" / options.suite
-    files = sorted({f for p in options.files or ["test_*.py"] for f in folder.glob(p)})
-    load_simulator()
-    outcomes: list[Outcome] = []
-    for done, of_file in enumerate(run_files(files, options.jobs, options.seconds), 1):
-        outcomes += of_file
-        print(done, of_file[:1], file=sys.stderr)
-    verdict = Verdict(outcomes, operators, expected, not options.files)
+    parser = _parser()
+    options = parser.parse_intermixed_args()
+    try:
+        checkout = Checkout(options.checkout)
+        expected = read_expectations(options.expectations, options.suite)
+        files = checkout.test_files(options.suite, options.files or ["test_*.py"])
+    except (CodegenError, OSError, ValueError) as error:
+        parser.error(str(error))
+
+    if options.drift_only or not options.files:
+        drift = list(find_drift(checkout.aten_kernels()))
+        heading = f"yaml/aten_support.yaml differs from the checkout in {len(drift)} overloads"
+        print(heading, *drift, sep="\n  ", flush=True)
+    if options.drift_only:
+        return 0
+    outcomes = _run(files, options.jobs, options.seconds)
+    verdict = Verdict(outcomes, checkout.custom_operators(), expected, not options.files)
     print(f"{options.suite} on {CHIP}", *verdict.lines(), sep="\n")
     return 0 if verdict.is_good else 1
 
 
+def _run(files: list[Path], jobs: int, seconds: float) -> list[Outcome]:
+    load_simulator()
+    outcomes = []
+    for done, of_file in enumerate(run_files(files, jobs, seconds), 1):
+        outcomes += of_file
+        if sys.stderr.isatty():
+            end = "\r" if done < len(files) else "\n"
+            print(f"{done} of {len(files)} files", end=end, file=sys.stderr, flush=True)
+    return outcomes
+
+
+def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def positive_number(text: str) -> float:
+        if not 0 < (number := kind(text)) < math.inf:
+            raise ValueError(text)
+        return number
+
+    return positive_number
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m tools.upstream", description=__doc__)
-    parser.add_argument("checkout", type=Path)
-    parser.add_argument("files", nargs="*")
-    parser.add_argument("--suite", default="test_base_ops")
-    parser.add_argument("--jobs", type=int, default=min(len(os.sched_getaffinity(0)), 4))
-    parser.add_argument("--seconds", type=float, default=600)
-    parser.add_argument("--expectations", type=Path, default=Path(__file__).with_name("expectations.yaml"))
+    add = parser.add_argument
+    add("checkout", type=Path, help="a checkout of Ascend/op-plugin")
+    add("files", nargs="*", help="run only these, such as test_add.py or 'test_conv*'")
+    add("--suite", default="test_base_ops", help="a folder of its test/ (default: %(default)s)")
+    add(
+        "--jobs",
+        type=_positive(int),
+        default=min(len(os.sched_getaffinity(0)), 4),
+        help="how many files run at once (default: %(default)s)",
+    )
+    add(
+        "--seconds",
+        type=_positive(float),
+        default=600,
+        help="the time limit of each file (default: %(default)s)",
+    )
+    add(
+        "--expectations",
+        type=Path,
+        default=Path(__file__).with_name("expectations.yaml"),
+        help="the minimum and the known failures of each suite",
+    )
+    add("--drift-only", action="store_true", help="compare the table, and run no test")
     return parser

@@ -19,7 +19,10 @@ class Expectations:
 
 def read_expectations(path: Path, suite: str) -> Expectations:
     """Raises ValueError if the file has no valid entry for `suite`."""
-    suites = yaml.safe_load(path.read_text())
+    try:
+        suites = yaml.safe_load(path.read_text())
+    except yaml.YAMLError as error:
+        raise ValueError(f"{path}: {error}") from None
     match suites.get(suite) if isinstance(suites, dict) else None:
         case {"minimum_percent": int() | float() as minimum, "failures": list(groups)}:
             pass
