@@ -46,8 +46,8 @@ PUBLIC = {
     """,
     "torch.npu.utils": """
         StreamContext clear_npu_overflow_flag current_device current_stream default_stream device
-        device_of get_soc_version ipc_collect is_bf16_supported is_support_inf_nan set_device
-        set_stream stream synchronize
+        device_of get_cann_version get_soc_version ipc_collect is_bf16_supported is_support_inf_nan
+        set_device set_stream stream synchronize
     """,
 }
 

@@ -1,10 +1,14 @@
 // Tensors with no values yet. Every other factory is torch's, and ends here or in an alias.
 
+#include "aten/factories.h"
+
 #include <ATen/EmptyTensor.h>
 #include <ATen/native/TensorFactories.h>
 #include <ATen/ops/empty_like_native.h>
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
+
+#include <atomic>
 
 #include "device/allocator.h"
 #include "device/device.h"
@@ -15,6 +19,8 @@ namespace torchnpu_sim {
 namespace {
 
 constexpr c10::DispatchKeySet kDenseKeys(c10::DispatchKey::PrivateUse1);
+
+std::atomic<bool> fill_was_chosen = false;
 
 /// Runs `make` with `device` selected, and gives the new tensor what an unwritten one should hold.
 template <class Make>
@@ -28,8 +34,7 @@ at::Tensor make_empty(
     const driver::BlockRef block = block_of(tensor.storage().data_ptr());
     poison(block->translate(block->address, block->requested), tensor.scalar_type());
   }
-  const at::Context& context = at::globalContext();
-  if (context.deterministicAlgorithms() && context.deterministicFillUninitializedMemory()) {
+  if (fills_new_memory()) {
     const SkipRules not_the_users_fill;
     at::native::fill_empty_deterministic_(tensor);
   }
@@ -103,4 +108,15 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) {
 }
 
 } // namespace
+
+bool fills_new_memory() {
+  const at::Context& context = at::globalContext();
+  return context.deterministicAlgorithms() && context.deterministicFillUninitializedMemory() &&
+         (fill_was_chosen || !follows_a_real_chip());
+}
+
+void note_fill_was_chosen() {
+  fill_was_chosen = true;
+}
+
 } // namespace torchnpu_sim

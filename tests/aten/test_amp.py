@@ -3,6 +3,7 @@ import torch
 from torch.nn import functional as F
 
 from codegen.facts import load_facts
+from support import found, isolated
 
 
 def ones(*shape, dtype=torch.float32):
@@ -57,3 +58,49 @@ def test_grad_scaler_skips_a_step_that_overflows(dynamic, scale):
         scaler.update()
     assert weight.tolist() == [[0.75, 0.75]]
     assert scaler.get_scale() == scale
+
+
+def scaled_step(scaler, gradient=1.0, **options):
+    """The weight, which was 1, after a step of AdamW."""
+    weight = ones(1).requires_grad_()
+    optimizer = torch.optim.AdamW([weight], lr=0.5, weight_decay=0, **options)
+    step = optimizer.step
+    optimizer.step = lambda *args, **kwargs: step(*args, **kwargs)  # as accelerate does
+    scaler.scale(weight.sum() * gradient).backward()
+    scaler.step(optimizer)
+    scaler.update()
+    return pytest.approx(weight.item())
+
+
+def scaler_divergences():
+    return [op.rpartition(".")[2] for op, _ in found("divergence") if "GradScaler." in op]
+
+
+@isolated()
+def test_a_fused_optimizer_steps_although_torch_npus_scaler_cannot_call_it():
+    assert scaled_step(torch.npu.amp.GradScaler()) == 0.5
+    assert scaled_step(torch.npu.amp.GradScaler(enabled=False), fused=True) == 0.5
+    assert scaler_divergences() == []
+    assert scaled_step(torch.npu.amp.GradScaler(), fused=True) == 0.5
+    assert scaler_divergences() == ["step"]
+
+
+@isolated()
+def test_a_static_scale_skips_an_overflow_that_torch_npu_would_apply():
+    assert scaled_step(torch.npu.amp.GradScaler(dynamic=False)) == 0.5
+    assert scaled_step(torch.npu.amp.GradScaler(), torch.inf) == 1
+    assert scaler_divergences() == []
+    assert scaled_step(torch.npu.amp.GradScaler(dynamic=False), torch.inf) == 1
+    assert scaler_divergences() == ["step"]
+
+
+@isolated()
+def test_a_scalers_state_says_whether_it_is_dynamic():
+    scaler = torch.npu.amp.GradScaler()
+    scaler.load_state_dict(torch.npu.amp.GradScaler(dynamic=False).state_dict())
+    assert scaler.state_dict()["dynamic"] is False
+    assert torch.npu.amp.GradScaler(enabled=False).state_dict() == {}
+    assert scaler_divergences() == []
+    scaler.load_state_dict(torch.amp.GradScaler("npu", init_scale=4).state_dict())
+    assert scaler.get_scale() == 4
+    assert scaler_divergences() == ["load_state_dict"]

@@ -11,6 +11,7 @@ import sys
 import torch
 import torch.distributed as dist
 from torch.distributed.device_mesh import init_device_mesh
+from torch.nn.attention.flex_attention import flex_attention
 from torch.utils.checkpoint import checkpoint
 
 
@@ -44,6 +45,38 @@ def dlpack():
 
 def lazy_module():
     assert torch.nn.LazyLinear(2).npu().weight.device.type == "npu"
+
+
+def deterministic_fill():
+    torch.use_deterministic_algorithms(True)
+    torch.utils.deterministic.fill_uninitialized_memory = True
+    assert torch.empty(1, dtype=torch.int32, device="npu").item() == 2**31 - 1
+    torch.use_deterministic_algorithms(False)
+
+
+def module_to_a_named_device():
+    torch.nn.Linear(1, 1).npu("npu:0")
+    assert ("divergence", "Module.npu") in findings()
+
+
+def channels_last_module():
+    torch.nn.Conv3d(2, 2, 2).to("npu", memory_format=torch.channels_last_3d)
+
+
+def flex_attention_on_npu():
+    x = torch.ones(1, 1, 2, 4, device="npu", requires_grad=True)
+    return x, flex_attention(x, x, x)
+
+
+def flex_attention_under_autocast():
+    with torch.autocast("npu"):
+        assert flex_attention_on_npu()[1].dtype == torch.float16
+
+
+def flex_attention_backward_under_autocast():
+    x, attended = flex_attention_on_npu()
+    with torch.autocast("npu"):
+        torch.autograd.grad(attended.sum(), x)
 
 
 def meta_offsets():
@@ -112,6 +145,14 @@ CHECKS = {
     "torch:UntypedStorage._byteswap": byteswap,
     "torch:Tensor.__dlpack_device__": dlpack,
     "torch.nn.parameter:UninitializedTensorMixin._allowed_methods": lazy_module,
+    "torch.utils.deterministic:_Deterministic.fill_uninitialized_memory": deterministic_fill,
+    "torch.nn:Module.npu": module_to_a_named_device,
+    "torch.nn:Module.to": channels_last_module,
+    "torch.nn.attention.flex_attention:_validate_device": flex_attention_on_npu,
+    "torch._higher_order_ops.flex_attention:flex_attention": flex_attention_under_autocast,
+    "torch._higher_order_ops.flex_attention:flex_attention_backward": (
+        flex_attention_backward_under_autocast
+    ),
     "torch:ops.aten._jagged_to_padded_dense_forward.default": meta_offsets,
     "torch.autograd:_engine_run_backward": failed_backward,
     "torch.autograd.graph:_engine_run_backward": failed_backward_after_tracing,

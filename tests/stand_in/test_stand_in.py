@@ -1,7 +1,6 @@
 """torch_npu's names, formats, casts and options."""
 
 import json
-import os
 
 import pytest
 import torch
@@ -34,10 +33,10 @@ def test_torch_npu_has_the_names_that_libraries_use():
 def test_the_public_names_are_all_upstreams():
     torch_npu = stand_in()
     names = """
-        Format get_npu_format npu npu_confusion_transpose npu_dtype_cast npu_format_cast
-        npu_format_cast_ npu_fusion_attention npu_geglu npu_grouped_matmul npu_linear
-        npu_moe_token_permute npu_moe_token_unpermute npu_rms_norm npu_rotary_mul npu_swiglu optim
-        profiler
+        Format copy_memory_ dropout_with_byte_mask get_npu_format npu npu_confusion_transpose
+        npu_dtype_cast npu_format_cast npu_format_cast_ npu_fusion_attention npu_geglu
+        npu_grouped_matmul npu_linear npu_moe_token_permute npu_moe_token_unpermute npu_rms_norm
+        npu_rotary_mul npu_swiglu optim profiler
     """
     assert [name for name in dir(torch_npu) if not name.startswith("_")] == names.split()
     with pytest.raises(AttributeError, match="empty_cache"):
@@ -144,28 +143,15 @@ def test_linear_and_confusion_transpose():
         assert torch.equal(actual.cpu(), expected)
 
 
-@isolated(**CLEAN)
-def test_options_are_stored():
-    npu = torch.npu
-    assert (npu.matmul.allow_hf32, npu.conv.allow_hf32) == (False, True)
-    npu.matmul.allow_hf32, npu.conv.allow_hf32 = True, False
-    assert (npu.matmul.allow_hf32, npu.conv.allow_hf32) == (True, False)
-    npu.config.allow_internal_format = True
-    assert not hasattr(npu.config, "allow_internal_format")
-    assert not npu.are_compatible_impl_enabled()
-    os.environ["TORCH_NPU_USE_COMPATIBLE_IMPL"] = "1"
-    assert npu.are_compatible_impl_enabled()
-    npu.use_compatible_impl(False)
-    assert not npu.are_compatible_impl_enabled()
-
-    with pytest.raises(TypeError, match="dict"):
-        npu.set_option("jitCompile")
-    with pytest.raises(ValueError, match="ACL_AICORE_NUM"):
-        npu.set_option({"ALLOW_CONV_HF32": "enable", "ACL_AICORE_NUM": 33})
-    assert not npu.conv.allow_hf32
-    npu.set_option({"ALLOW_CONV_HF32": "enable", "ACL_AICORE_NUM": 32, "jitCompile": "enable"})
-    assert npu.conv.allow_hf32
-    assert not npu.is_jit_compile_false()
+@isolated()
+def test_copy_memory_ignores_strides():
+    torch_npu = stand_in()
+    source, target = torch.arange(6.0).npu().view(2, 3), torch.zeros(3, 2, device="npu")
+    assert torch_npu.copy_memory_(target, source.t()) is target
+    assert target.tolist() == [[0, 1], [2, 3], [4, 5]]
+    for wrong, message in ((source.int(), "one dtype"), (source[1], "out of bounds")):
+        with pytest.raises(RuntimeError, match=message):
+            torch_npu.copy_memory_(target, wrong)
 
 
 def check_overflow_flag(has_inf):

@@ -179,3 +179,45 @@ def print_series_that_run():
 )
 def test_supported_devices(chip, expected):
     assert run_isolated(print_series_that_run, env={"TORCHNPU_SIM_CHIP": chip}).strip() == expected
+
+
+@isolated(**CLEAN)
+def test_assert_equal_on_arrays():
+    zeros = np.zeros((2, 2), np.float32)
+    huge = np.array([2**60])
+    cases = [
+        (True, zeros, zeros + 1e-6),
+        (False, zeros, zeros + np.eye(2)),
+        (False, zeros, zeros[0]),
+        (False, zeros + nan, zeros + nan),
+        (False, zeros + inf, zeros + inf),
+        (True, zeros + inf, zeros + inf, {"allow_inf": True}),
+        (False, huge, huge + 1),
+        (True, huge, huge + 1, {"prec": 1}),
+    ]
+    check(stand_in("testing.testcase").TestCase().assertEqual, cases)
+
+
+@isolated()
+def test_only_a_later_cann_skips_a_test():
+    needs = stand_in("testing.common_utils").SkipIfNotGteCANNVersion
+    assert torch.version.cann == f"{torch.npu.utils.get_cann_version()}+sim" == "9.1.0+sim"
+    for version in ("8.1.RC1", "8.5.0", "9.0.0", "9.1.0-beta.1", "9.1.0"):
+        assert needs(version)(lambda: "ran")() == "ran"
+    for arguments in (["9.1.1"], ["9.2.0"], ["10.0.0"], ["nine"], ["9.0.0", "NO_SUCH_PART"]):
+        with pytest.raises(unittest.SkipTest, match=arguments[0]):
+            needs(*arguments)(lambda: "ran")()
+    for arguments, message in ((["8.0.0"], "older"), (["25.0.0", "DRIVER"], "driver")):
+        with pytest.raises(RuntimeError, match=message):
+            needs(*arguments)(lambda: "ran")()
+    assert not torch.npu.is_initialized()
+
+
+@isolated()
+def test_operators_are_looked_up_in_a_profile():
+    has = stand_in("testing.common_utils").check_operators_in_prof
+    with torch.profiler.profile() as profile:
+        npu([1.0]).cos().sin()
+    assert has(["aten::cos", "aten::sin"], profile, ["aten::tan"])
+    assert not has(["aten::cos", "aten::tan"], profile)
+    assert not has(["aten::cos"], profile, ["aten::sin"])

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .._rules import without_chip_rules
-from . import backward, compiling, distributed, meta, tensors
+from . import backward, compiling, distributed, flex_attention, meta, modules, tensors
 
 
 class Patch(NamedTuple):
@@ -43,6 +43,36 @@ PATCHES = (
         "torch.nn.parameter:UninitializedTensorMixin._allowed_methods",
         tensors.allow_npu_method,
         "Module.npu() cannot move a lazy module, though Module.cuda() can",
+    ),
+    Patch(
+        "torch.utils.deterministic:_Deterministic.fill_uninitialized_memory",
+        tensors.note_choice_of_fill,
+        "new npu tensors are never filled, since torch_npu waits for this to be assigned",
+    ),
+    Patch(
+        "torch.nn:Module.npu",
+        modules.expect_device_index,
+        "a device in place of an index, which torch_npu rejects, goes unreported",
+    ),
+    Patch(
+        "torch.nn:Module.to",
+        modules.format_only_rank_four,
+        "channels-last is refused for weights of rank 5, where torch_npu ignores it",
+    ),
+    Patch(
+        "torch.nn.attention.flex_attention:_validate_device",
+        flex_attention.accept_npu,
+        "flex_attention accepts a fixed list of devices only",
+    ),
+    Patch(
+        "torch._higher_order_ops.flex_attention:flex_attention",
+        flex_attention.autocast_operands,
+        "flex_attention has no kernel for the npu's autocast",
+    ),
+    Patch(
+        "torch._higher_order_ops.flex_attention:flex_attention_backward",
+        flex_attention.ignore_autocast,
+        "flex_attention's backward pass has no kernel for the npu's autocast",
     ),
     Patch(
         "torch:ops.aten._jagged_to_padded_dense_forward.default",

@@ -36,8 +36,17 @@ def allocator_statistics(device: int) -> dict[str, Any]:
 
 
 def loss_scale(scaler: torch.amp.GradScaler) -> Tensor | None:
-    """None before the first step. Unlike `get_scale`, this does not make the host wait."""
-    return scaler._scale
+    """None if disabled, or before the first step. Unlike `get_scale`, it makes no host wait."""
+    return scaler._scale if scaler.is_enabled() else None
+
+
+def found_overflow(scaler: torch.amp.GradScaler, optimizer: torch.optim.Optimizer) -> bool:
+    """Whether the scaler met an infinite gradient in this step. It makes the host wait."""
+    return any(flag.item() for flag in scaler._found_inf_per_device(optimizer).values())
+
+
+def unscales_by_itself(optimizer: torch.optim.Optimizer) -> bool:
+    return getattr(optimizer, "_step_supports_amp_scaling", False)
 
 
 # Tracing

@@ -49,3 +49,11 @@ def name_dlpack_device(
 
 def allow_npu_method(methods: list[Any]) -> list[Any]:
     return [*methods, vars(torch.Tensor)["npu"]]
+
+
+def note_choice_of_fill(setting: Any) -> property:
+    def assign(module: object, mode: bool) -> None:
+        setting.fset(module, mode)
+        _C.note_fill_was_chosen()
+
+    return property(setting.fget, assign, doc=setting.__doc__)

@@ -6,7 +6,7 @@ import torch
 
 from .. import _C
 from .._compat.private import constant_in_graphs as _constant_in_graphs
-from . import amp, memory, mstx, random, streams, utils
+from . import amp, memory, random, streams, utils
 from ._devices import (
     can_device_access_peer,
     current_device,
@@ -46,6 +46,7 @@ from ._tensor_types import (
     ShortTensor,
 )
 from .memory import *  # noqa: F403
+from .mstx import mstx
 from .random import *  # noqa: F403
 from .streams import (
     Event,

@@ -65,3 +65,9 @@ def checked_index(device: Device) -> int:
     if not 0 <= index < count:
         raise RuntimeError(f"Invalid device npu:{index}: this process has {count}.")
     return index
+
+
+def report_divergence(op: str, detail: str) -> None:
+    """For a call that may come before the devices start. Only a report starts them."""
+    if _C.settings().chip.family.limited and not _C.in_bad_fork():
+        _C.report_divergence(op, detail)

@@ -1,3 +1,5 @@
-"""The one function of torch_npu's extension module that libraries call."""
+"""The functions of torch_npu's extension module that libraries and tests call."""
 
 from torch._C import _storage_Use_Count  # noqa: F401
+
+from torchnpu_sim._npu._options import get_option as _npu_getOption  # noqa: F401

@@ -11,7 +11,13 @@ import torch as _torch
 from torchnpu_sim import _npu as npu
 
 from . import _C, optim, profiler  # noqa: F401
-from ._composites import npu_confusion_transpose, npu_dtype_cast, npu_linear
+from ._composites import (
+    copy_memory_,
+    dropout_with_byte_mask,
+    npu_confusion_transpose,
+    npu_dtype_cast,
+    npu_linear,
+)
 from ._formats import Format, get_npu_format, npu_format_cast, npu_format_cast_
 
 __version__ = "2.13.0"  # the release that is imitated; also in the metadata beside this package
@@ -29,6 +35,8 @@ _FUSED_OPERATORS = (
 
 __all__ = [
     "Format",
+    "copy_memory_",
+    "dropout_with_byte_mask",
     "get_npu_format",
     "npu",
     "npu_confusion_transpose",

@@ -1,6 +1,7 @@
 """torch's profiler under torch_npu's names. It writes torch's traces, and not CANN's files."""
 
 import enum as _enum
+import functools as _functools
 import os as _os
 from collections.abc import Callable as _Callable
 from collections.abc import Iterable as _Iterable
@@ -8,6 +9,8 @@ from typing import Any as _Any
 
 from torch import profiler as _profiler
 from torch.profiler import ProfilerAction, schedule
+
+from torchnpu_sim._npu._state import report_divergence as _report_divergence
 
 __all__ = [
     "AiCMetrics",
@@ -42,6 +45,21 @@ class _ExperimentalConfig:
         self._options = args, kwargs
 
 
+_TORCH_ONLY_ARGUMENTS = ("acc_events", "post_processing_timeout_s")
+
+
+def _torch_only(method: _Callable[..., _Any]) -> _Callable[..., _Any]:
+    @_functools.wraps(method)
+    def reported(*args: _Any, **kwargs: _Any) -> _Any:
+        _report_divergence(
+            f"torch_npu.profiler.profile.{method.__name__}",
+            "torch_npu's profiler lacks this method, and raises AttributeError",
+        )
+        return method(*args, **kwargs)
+
+    return reported
+
+
 class profile(_profiler.profile):
     """`torch.profiler.profile`, of the host and the npu unless `activities` says otherwise."""
 
@@ -52,9 +70,18 @@ class profile(_profiler.profile):
         experimental_config: object = None,
         **kwargs: _Any,
     ) -> None:
+        for name in kwargs.keys() & _TORCH_ONLY_ARGUMENTS:
+            _report_divergence(
+                "torch_npu.profiler.profile", f"torch_npu raises TypeError for the argument {name}"
+            )
         wanted = list(activities or (ProfilerActivity.CPU, ProfilerActivity.NPU))
         super().__init__(activities=wanted, **kwargs)
         self._npu_config = experimental_config
+
+    events = _torch_only(_profiler.profile.events)
+    key_averages = _torch_only(_profiler.profile.key_averages)
+    preset_metadata_json = _torch_only(_profiler.profile.preset_metadata_json)
+    toggle_collection_dynamic = _torch_only(_profiler.profile.toggle_collection_dynamic)
 
 
 def tensorboard_trace_handler(

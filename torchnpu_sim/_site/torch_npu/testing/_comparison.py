@@ -101,6 +101,10 @@ def absolute_difference(
         return _tensor_difference(x, y, prec, allow_inf)
     if any(isinstance(v, _SCALARS) or getattr(v, "ndim", None) == 0 for v in (x, y)):
         return _number_difference(_as_number(x), _as_number(y), prec, allow_inf)
+    are_arrays = all(isinstance(v, np.ndarray) and v.dtype.kind in "biuf" for v in (x, y))
+    if are_arrays and x.shape == y.shape:
+        is_suspect = _may_differ(x, y, prec)  # only these go the slow way, one by one
+        x, y = x[is_suspect], y[is_suspect]
     if isinstance(x, OrderedDict) and isinstance(y, OrderedDict):
         return of_pairs(list(x.items()), list(y.items()))
     if isinstance(x, dict) and isinstance(y, dict):
@@ -111,6 +115,13 @@ def absolute_difference(
     if isinstance(x, Iterable) and isinstance(y, Iterable) and not is_whole:
         return of_pairs(list(x), list(y))
     return None if x == y else f"{x!r} != {y!r}"
+
+
+def _may_differ(x: Any, y: Any, prec: float) -> Any:
+    if "f" not in (x.dtype.kind, y.dtype.kind):
+        return x != y
+    with np.errstate(all="ignore"):
+        return ~(np.abs(x.astype(np.float64) - y) <= prec)
 
 
 def _as_number(value: Any) -> Any:
