@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.amp.autocast_mode import _cast
 
-_AUTOCAST = torch.DispatchKey.AutocastPrivateUse1
+_AUTOCAST = torch.DispatchKey.AutocastPrivateUse1  # type: ignore[attr-defined]
 
 
 def accept_npu(other_devices: Callable[..., None]) -> Callable[..., None]:

@@ -1,11 +1,14 @@
 """torch_npu's options. Most are only stored: see docs/guide/torch_npu.md."""
 
+import functools
+import sys
 from collections.abc import Sequence
 
 from .. import _C
 from ._state import init, report_divergence
 
 _COMPATIBLE_IMPL = "TORCH_NPU_USE_COMPATIBLE_IMPL"
+_INTERNAL_FORMAT = "ALLOW_INTERNAL_FORMAT"
 _JIT_COMPILE = "jitCompile"
 
 # Every option that torch_npu registers, with the values that it accepts if it checks them.
@@ -20,7 +23,7 @@ _REGISTERED: dict[str, Sequence[str] | None] = {
     "ACL_OPTYPELIST_FOR_IMPLMODE": None,
     "ACL_PRECISION_MODE": ["allow_fp32_to_fp16", "must_keep_origin_dtype"],
     "ALLOW_CONV_HF32": None,
-    "ALLOW_INTERNAL_FORMAT": None,
+    _INTERNAL_FORMAT: None,
     "ALLOW_MATMUL_HF32": None,
     "CUBE_MATH_TYPE": None,
     "FORCE_ACLNN_OP_LIST": None,
@@ -54,15 +57,28 @@ def set_option(option: dict[str, object]) -> None:
 
 
 def _store(name: str, text: str) -> None:
+    needs_older_kernels = name in (_INTERNAL_FORMAT, _JIT_COMPILE) and text == "enable"
+    if needs_older_kernels and _C.settings().chip.family.aclnn_only:
+        _warn_once(f"{_C.settings().chip.name} does not support {name}, so it stays off.")
+        text = "disable"
     _stored[name] = text
     if name == _JIT_COMPILE:
         _C.set_jit_compile(text == "enable")
+    elif name == _INTERNAL_FORMAT:
+        _C.allow_private_formats(text != "disable")
     elif name == _COMPATIBLE_IMPL:
         _C.set_compatible_impl(text == "1")
     elif name not in _REGISTERED:
         report_divergence(
             "torch.npu.set_option", f"torch_npu has no option {name!r}, and raises RuntimeError"
         )
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    """As torch_npu's, this is no Python warning, which a filter could raise."""
+    if _C.settings().warn:
+        print(f"torchnpu_sim warning: {message}", file=sys.stderr)
 
 
 def get_option(name: str) -> bytes | None:
@@ -98,7 +114,7 @@ def are_compatible_impl_enabled() -> bool:
 class _Config:
     """`allow_internal_format` can be set but not read, as in torch_npu."""
 
-    allow_internal_format = property(fset=lambda _, on: _turn("ALLOW_INTERNAL_FORMAT", on))
+    allow_internal_format = property(fset=lambda _, on: _turn(_INTERNAL_FORMAT, on))
 
 
 class _Precision:

@@ -26,7 +26,7 @@ class NpuFusedAdamW(_AdamW):
         amsgrad: bool = False,
     ) -> None:
         super().__init__(params, lr, betas, eps, weight_decay, amsgrad)
-        self.register_step_post_hook(NpuFusedAdamW._check_step)  # type: ignore[arg-type]
+        self.register_step_post_hook(NpuFusedAdamW._check_step)
 
     def zero_grad(self, set_to_none: bool | None = None) -> None:
         """By default it keeps the gradients and zeroes them, except on the ideal chip."""
