@@ -3,7 +3,6 @@
 import importlib
 import os
 import sys
-from types import ModuleType
 
 import torch
 
@@ -14,9 +13,9 @@ from ._compat import patches, private
 def register() -> None:
     torch.utils.rename_privateuse1_backend("npu")
     private.register_device_module("npu", _npu)
-    for name, value in vars(_npu).items():
-        if isinstance(value, ModuleType) and value.__name__.startswith(f"{_npu.__name__}."):
-            sys.modules[f"torch.npu.{name}"] = value  # for `from torch.npu.amp import ...`
+    for name, module in list(sys.modules.items()):
+        if name.startswith(f"{_npu.__name__}."):  # for `from torch.npu.amp import ...`
+            sys.modules[name.replace(_npu.__name__, "torch.npu")] = module
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     patches.apply()
     _hccl.register()

@@ -19,6 +19,7 @@
 
 #include <algorithm>
 
+#include "aten/factories.h"
 #include "device/allocator.h"
 #include "device/device.h"
 #include "device/storage.h"
@@ -55,8 +56,7 @@ const at::Tensor& resize_(
   const auto old_nbytes = static_cast<std::int64_t>(self.storage().nbytes());
   grow_to_hold(self.storage(), size, {}, self.itemsize(), self.storage_offset());
   const at::Tensor& resized = at::native::resize_(self, size, format);
-  const at::Context& context = at::globalContext();
-  if (context.deterministicAlgorithms() && context.deterministicFillUninitializedMemory()) {
+  if (fills_new_memory()) {
     const SkipRules not_the_users_fill;
     at::native::fill_resize_deterministic_(resized, old_nbytes);
   }

@@ -1,5 +1,6 @@
 // The chip's rules.
 
+#include "aten/factories.h"
 #include "aten/routes.h"
 #include "driver/findings.h"
 #include "python/bindings.h"
@@ -61,6 +62,7 @@ void bind_explanations(py::module_& module) {
 
 void bind_rules(py::module_& module) {
   bind_explanations(module);
+  module.def("note_fill_was_chosen", &note_fill_was_chosen);
   module.def("jit_compile", &jit_compile);
   module.def("set_jit_compile", &set_jit_compile);
   module.def("compatible_impl", &compatible_impl);

@@ -71,6 +71,7 @@ def test_a_storage_that_was_emptied_is_an_error_and_can_come_back():
 @isolated()
 def test_deterministic_mode_fills_what_has_no_value_yet():
     torch.use_deterministic_algorithms(True)
+    torch.utils.deterministic.fill_uninitialized_memory = True
     assert torch.empty(2, device="npu").isnan().all()
     assert torch.ones(1, device="npu").resize_(3).isnan().tolist() == [False, True, True]
 

@@ -11,7 +11,13 @@ import torch as _torch
 from torchnpu_sim import _npu as npu
 
 from . import _C, optim, profiler  # noqa: F401
-from ._composites import npu_confusion_transpose, npu_dtype_cast, npu_linear
+from ._composites import (
+    copy_memory_,
+    dropout_with_byte_mask,
+    npu_confusion_transpose,
+    npu_dtype_cast,
+    npu_linear,
+)
 from ._formats import Format, get_npu_format, npu_format_cast, npu_format_cast_
 
 __version__ = "2.13.0"  # the release that is imitated; also in the metadata beside this package
@@ -29,6 +35,8 @@ _FUSED_OPERATORS = (
 
 __all__ = [
     "Format",
+    "copy_memory_",
+    "dropout_with_byte_mask",
     "get_npu_format",
     "npu",
     "npu_confusion_transpose",
@@ -63,7 +71,7 @@ def _install() -> None:
     for name, module in list(_sys.modules.items()):
         if name == "torch.npu" or name.startswith("torch.npu."):
             _sys.modules[f"torch_npu{name.removeprefix('torch')}"] = module
-    vars(_torch.version)["cann"] = "9.1.0+sim"
+    vars(_torch.version)["cann"] = f"{npu.utils.get_cann_version()}+sim"
     vars(_torch.distributed).setdefault("is_hccl_available", _is_hccl_available)
     if transfer == "1":
         _importlib.import_module("torch_npu.contrib.transfer_to_npu")
