@@ -2171,6 +2171,18 @@ fake_quantize_per_tensor_affine_cachemask:
   fallback: [default, out]
 fft_fftfreq:
   delegate: [default, out]
+fft_fftshift:
+  aclnn: [aclnnRoll]
+  dtypes:
+    A2: [bool, uint8, int8, int16, int32, int64, float16, bfloat16, float32, complex64, uint32]
+    "950": [bool, uint8, int8, int16, int32, int64, float16, bfloat16, float32, complex64, uint32]
+  source: [op-plugin/op_plugin/ops/opapi/FFTShiftKernelNpuOpApi.cpp, ops-math/conversion/roll/op_api/aclnn_roll.cpp]
+fft_ifftshift:
+  aclnn: [aclnnRoll]
+  dtypes:
+    A2: [bool, uint8, int8, int16, int32, int64, float16, bfloat16, float32, complex64, uint32]
+    "950": [bool, uint8, int8, int16, int32, int64, float16, bfloat16, float32, complex64, uint32]
+  source: [op-plugin/op_plugin/ops/opapi/FFTShiftKernelNpuOpApi.cpp, ops-math/conversion/roll/op_api/aclnn_roll.cpp]
 fft_rfftfreq:
   delegate: [default, out]
 fill:

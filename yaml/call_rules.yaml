@@ -55,7 +55,7 @@ convolution_dtypes:
   families: &from_a2 [A2, A3, "950"]
   dtypes_other_than: &floats [float16, bfloat16, float32]
   of: [input, weight]
-  when: rank(weight) == 5 or compatible_impl() or not allows_internal_format()
+  when: rank(weight) == 5 or compatible_impl() or not allows_private_formats()
   refusal: "{dtype} is not supported by aclnnConvolution"
   accepted: &floats_accepted "Accepted dtypes: float16, bfloat16, float32"
   source: [

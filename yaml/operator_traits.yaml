@@ -156,7 +156,7 @@ compares_complex: [unique_consecutive.default]
 # With no `dim`, the result is 0-d.
 drops_keepdim: [argmin]
 # Any format but preserve_format gives a contiguous result.
-ignores_memory_format: [clone, ones_like]
+ignores_memory_format: [clone, empty_like, ones_like, zeros_like]
 # No arithmetic, so a dtype that the CPU's kernel lacks can pass through as bits.
 moves_values: [gather, take, tril, tril_, triu, triu_]
 

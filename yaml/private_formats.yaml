@@ -64,7 +64,5 @@ takes_nz_weight:
 # These hand a float32 factor to an older kernel, where the chip has one.
 takes_float32_nz_weight: [bmm, matmul, mm]
 
-# With allow_internal_format on, these go to the older kernels, whatever their operands' formats.
-prefers_private_formats: [_conv_depthwise2d, _convolution, convolution, convolution_backward]
-# That kernel gives the gradient of a plain 2-d convolution's weight the weight's format.
+# The older kernel gives the gradient of a plain 2-d convolution's weight the weight's format.
 gradient_keeps_format: [convolution_backward.default]

@@ -117,7 +117,7 @@ at::Tensor to_copy(
     std::optional<bool> pin_memory,
     bool non_blocking,
     std::optional<at::MemoryFormat> format) {
-  if (dtype.has_value() && !device.has_value() && !layout.has_value()) {
+  if (dtype.has_value() && dtype != self.scalar_type() && !device.has_value() && !layout.has_value()) {
     dtype = demoted(*dtype);
   }
   if (device.value_or(self.device()).type() == kNPU) {
@@ -142,7 +142,7 @@ at::Tensor to_dtype(
     bool non_blocking,
     bool copy,
     std::optional<at::MemoryFormat> format) {
-  if (self.key_set().has(c10::DispatchKey::Python) && (copy || dtype != self.scalar_type())) {
+  if (self.key_set().has(c10::DispatchKey::Python) && dtype != self.scalar_type()) {
     return at::native::to(self, demoted(dtype), non_blocking, /*copy=*/true, format);
   }
   return at::native::to(self, dtype, non_blocking, copy, format);

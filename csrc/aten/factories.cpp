@@ -79,7 +79,9 @@ at::Tensor empty_like(
     std::optional<bool> pin_memory,
     std::optional<at::MemoryFormat> format) {
   if (device.value_or(self.device()).type() == kNPU) {
-    check_memory_format("aten::empty_like", format);
+    if (format.has_value() && format != at::MemoryFormat::Preserve && follows_a_real_chip()) {
+      format = at::MemoryFormat::Contiguous;
+    }
     check_new_tensor("aten::empty_like", dtype.value_or(self.scalar_type()));
   }
   const SkipRules torch_may_choose_channels_last;

@@ -4,7 +4,6 @@
 #include "aten/routes.h"
 #include "driver/findings.h"
 #include "python/bindings.h"
-#include "rules/call_conditions.h"
 #include "rules/operator_rules.h"
 
 namespace torchnpu_sim::python {
@@ -67,7 +66,6 @@ void bind_rules(py::module_& module) {
   module.def("set_jit_compile", &set_jit_compile);
   module.def("compatible_impl", &compatible_impl);
   module.def("set_compatible_impl", &set_compatible_impl);
-  module.def("allow_internal_format", &conditions::allow_internal_format);
   module.def("follows_a_real_chip", &follows_a_real_chip);
   module.def("report_divergence", &report_divergence);
   module.def("refuse", &refuse);

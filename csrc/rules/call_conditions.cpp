@@ -13,7 +13,6 @@ namespace {
 constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
 
 std::atomic<CallerTest> caller_test = nullptr;
-std::atomic<bool> internal_format_allowed = false;
 
 bool is_tensor(Value value) {
   return value.isTensor() && value.toTensor().defined();
@@ -168,14 +167,6 @@ bool called_by(std::string_view function) {
 
 void set_caller_test(CallerTest test) {
   caller_test = test;
-}
-
-bool allows_internal_format() {
-  return internal_format_allowed;
-}
-
-void allow_internal_format(bool allowed) {
-  internal_format_allowed = allowed;
 }
 
 } // namespace torchnpu_sim::conditions

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "rules/chip_rules.h"
+#include "rules/format_rules.h"
 
 namespace torchnpu_sim::conditions {
 
@@ -57,10 +58,7 @@ bool called_by(std::string_view function);
 using CallerTest = bool (*)(std::string_view function);
 void set_caller_test(CallerTest test);
 
-/// torch_npu's option, with which convolutions bypass aclnn.
-bool allows_internal_format();
-void allow_internal_format(bool allowed);
-
+using torchnpu_sim::allows_private_formats;
 using torchnpu_sim::compatible_impl;
 
 } // namespace torchnpu_sim::conditions

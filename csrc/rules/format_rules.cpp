@@ -124,10 +124,6 @@ void allow_private_formats(bool allowed) {
   format_option = allowed;
 }
 
-bool format_option_bypasses_aclnn(const c10::OperatorName& op) {
-  return allows_private_formats() && facts::has(op, facts::Trait::PrefersPrivateFormats);
-}
-
 void check_formats(const c10::FunctionSchema& schema, Values arguments) {
   const auto* operand = std::ranges::find_if(arguments, has_private_format);
   if (operand == arguments.end() || !rules_apply()) {

@@ -10,9 +10,6 @@ namespace torchnpu_sim {
 bool allows_private_formats();
 void allow_private_formats(bool allowed);
 
-/// Whether that option hands the operator to an older kernel, for which aclnn's limits do not hold.
-bool format_option_bypasses_aclnn(const c10::OperatorName& op);
-
 /// Refuses a call if the chip has no kernel for the formats of its operands.
 void check_formats(const c10::FunctionSchema& schema, c10::ArrayRef<c10::IValue> arguments);
 

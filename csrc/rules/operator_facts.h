@@ -98,7 +98,6 @@ enum class Trait : std::uint8_t {
   TakesNzWeight,
   TakesFloat32NzWeight,
   GradientKeepsFormat,
-  PrefersPrivateFormats,
 };
 
 class TraitSet {
