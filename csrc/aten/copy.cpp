@@ -117,7 +117,8 @@ at::Tensor to_copy(
     std::optional<bool> pin_memory,
     bool non_blocking,
     std::optional<at::MemoryFormat> format) {
-  if (dtype.has_value() && dtype != self.scalar_type() && !device.has_value() && !layout.has_value()) {
+  if (dtype.has_value() && dtype != self.scalar_type() && !device.has_value() &&
+      !layout.has_value()) {
     dtype = demoted(*dtype);
   }
   if (device.value_or(self.device()).type() == kNPU) {

@@ -149,7 +149,8 @@ bool is_plain_eager(const at::Tensor& input) {
        DispatchKey::AutocastPrivateUse1,
        DispatchKey::ADInplaceOrView,
        DispatchKey::BackendSelect});
-  return !expects_bools && kOrdinary.isSupersetOf(
+  return !expects_bools &&
+         kOrdinary.isSupersetOf(
              input.key_set() | c10::impl::tls_local_dispatch_key_set().included_) &&
          !input._fw_grad(0).defined();
 }
@@ -161,7 +162,8 @@ std::tuple<at::Tensor, at::Tensor> record_dropout(
     const variable_list results = Dropout::apply(input, p);
     return {results[0], results[1]};
   }
-  const auto restore = c10::make_scope_exit([outer = std::exchange(expects_bools, true)] { expects_bools = outer; });
+  const auto restore =
+      c10::make_scope_exit([outer = std::exchange(expects_bools, true)] { expects_bools = outer; });
   Stack stack{input, p, train};
   static const c10::SafeKernelFunction torchs =
       dropout_operator().getComputedKernelForDispatchKey(c10::DispatchKey::AutogradCPU);

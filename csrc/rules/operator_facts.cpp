@@ -39,7 +39,8 @@ namespace {
 auto trait_rows_of(const c10::OperatorName& op) {
   const std::string_view overload =
       op.overload_name.empty() ? std::string_view("default") : op.overload_name;
-  return std::ranges::equal_range(trait_rows(), aten_name(op).value_or(op.name), {}, &TraitRow::name) |
+  return std::ranges::equal_range(
+             trait_rows(), aten_name(op).value_or(op.name), {}, &TraitRow::name) |
          std::views::filter([overload](const TraitRow& row) {
            return row.overload.empty() || row.overload == overload;
          });

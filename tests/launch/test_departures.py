@@ -266,7 +266,9 @@ NORMS = {
 def test_statistics_are_float32(name, weight_dtype):
     operands = [r(6, 4, dtype=torch.float16), weight_dtype and r(4, dtype=weight_dtype)]
     operands = [each if each is None else each.requires_grad_() for each in operands]
-    wide = [each if each is None else each.detach().cpu().float().requires_grad_() for each in operands]
+    wide = [
+        each if each is None else each.detach().cpu().float().requires_grad_() for each in operands
+    ]
     (result, *statistics), (expected, *exact) = NORMS[name](*operands), NORMS[name](*wide)
     torch.testing.assert_close(result.cpu(), expected.half())
     torch.testing.assert_close(statistics, exact, check_device=False)

@@ -64,7 +64,9 @@ def retyped(name, dtype):
     def cast(tensor):
         if tensor.dtype != given:
             return tensor.clone()
-        return (tensor.clamp(1, 4) if is_whole and given.is_floating_point else tensor).to(dtype, copy=True)
+        return (tensor.clamp(1, 4) if is_whole and given.is_floating_point else tensor).to(
+            dtype, copy=True
+        )
 
     def convert(parameter, value):
         if is_whole and isinstance(value, float) and "float" not in str(parameter.type):
@@ -122,7 +124,11 @@ def reversed_strides(tensor):
 
 def layouts(results):
     return [
-        (t.shape, t.dtype, [step for step, size in zip(t.stride(), t.shape, strict=True) if size > 1])
+        (
+            t.shape,
+            t.dtype,
+            [step for step, size in zip(t.stride(), t.shape, strict=True) if size > 1],
+        )
         for t in tensors_in(results)
         if t.layout == torch.strided
     ]

@@ -9,7 +9,17 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .._rules import without_chip_rules
-from . import allocator, backward, compiling, distributed, fakes, flex_attention, meta, modules, tensors
+from . import (
+    allocator,
+    backward,
+    compiling,
+    distributed,
+    fakes,
+    flex_attention,
+    meta,
+    modules,
+    tensors,
+)
 
 
 class Patch(NamedTuple):
