@@ -27,6 +27,7 @@ FILES = {
             def test_listed_but_passes(self): pass
             def test_lacking(self): torch_npu.npu_made_up()
             def test_lacking_in_ops(self): torch.ops.npu.npu_made_up()
+            def test_lacking_atb(self): torch_npu._npu_from_atb()
             def test_other_name(self): torch_npu.not_an_operator()
             def test_other_owner(self): torch.npu_made_up()
             @unittest.skip("")
@@ -63,6 +64,7 @@ def make_checkout(root, files=None, kernels=None):
     (root / "op_plugin/config").mkdir(parents=True)
     functions = root / "op_plugin/config/op_plugin_functions.yaml"
     functions.write_text(f"official:\n{''.join(entries)}custom:\n{custom}")
+    functions.with_name("atb_ops.yaml").write_text("functions: [impl_name: 'atb::_npu_from_atb']")
     (root / "test/suite").mkdir(parents=True)
     for name, body in (files or {}).items():
         main = "if __name__ == '__main__':\n    IS_MAIN = True\n    run_tests()\n"
@@ -104,7 +106,7 @@ def test_every_test_is_accounted_for(tmp_path):
         f"LISTED, but did not fail: {listed[1]}",
         "3 of 12 tests pass (25.00%)",
         "1 listed with a reason, 8 unlisted",
-        "1 skipped, 2 that need one of 1 torch_npu operators",
+        "1 skipped, 3 that need one of 2 torch_npu operators",
         "below the minimum of 50%",
     ):
         assert text in result.stdout

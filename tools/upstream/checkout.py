@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import yaml
+
 from codegen.errors import Report
 from codegen.items import Item, active_items
 from codegen.reader import read_yaml
 from codegen.versions import target_version
 
 _FUNCTIONS = "op_plugin/config/op_plugin_functions.yaml"
+_ATB_OPERATORS = "op_plugin/config/atb_ops.yaml"
 
 
 class Checkout:
@@ -29,8 +32,12 @@ class Checkout:
         return {item.name for item in self._items if item.section not in ("custom", "symint")}
 
     def custom_operators(self) -> set[str]:
-        """The names that it gives to `torch.ops.npu`."""
-        return {item.name.partition(".")[0] for item in self._items if item.section == "custom"}
+        """The operators that it adds to `torch_npu`, those of the ATB library included."""
+        names = {item.name.partition(".")[0] for item in self._items if item.section == "custom"}
+        if (path := self._root / _ATB_OPERATORS).is_file():
+            entries = yaml.safe_load(path.read_bytes())["functions"]
+            names |= {entry["impl_name"].removeprefix("atb::") for entry in entries}
+        return names
 
     def test_files(self, suite: str, patterns: Sequence[str]) -> list[Path]:
         """The suite's files whose names match one of `patterns`, each of which must match."""

@@ -25,6 +25,7 @@ def main() -> int:
     options = parser.parse_intermixed_args()
     try:
         checkout = Checkout(options.checkout)
+        operators = checkout.custom_operators()
         expected = read_expectations(options.expectations, options.suite)
         files = checkout.test_files(options.suite, options.files or ["test_*.py"])
     except (CodegenError, OSError, ValueError) as error:
@@ -37,7 +38,7 @@ def main() -> int:
     if options.drift_only:
         return 0
     outcomes = _run(files, options.jobs, options.seconds)
-    verdict = Verdict(outcomes, checkout.custom_operators(), expected, not options.files)
+    verdict = Verdict(outcomes, operators, expected, not options.files)
     print(f"{options.suite} on {CHIP}", *verdict.lines(), sep="\n")
     return 0 if verdict.is_good else 1
 

@@ -3,4 +3,13 @@
 
 test_base_ops:
   minimum_percent: 98.5
-  failures: []
+  failures:
+    - reason: It looks for CANN's kernels in a profile, and the simulator's profiles name ATen's operators.
+      tests:
+        - test_viewcopy.py::TestViewCopy::test_view_copy_of_slice
+        - test_viewcopy.py::TestViewCopy::test_view_copy_of_transpose
+    - reason: >-
+        It calls int() on an array of rank 1, which recent releases of numpy refuse. It would next
+        need npu_sign_bits_unpack, which the simulator lacks.
+      tests:
+        - test_sign_bits_unpack.py::TestSignBitsUnpack::test_sign_bits_unpack
