@@ -71,6 +71,11 @@ writes_in_part: [
   index_reduce_, masked_fill_, masked_scatter_, put_, scatter_, scatter_add_, scatter_reduce_,
 ]
 
+# op-plugin has a kernel for the gradient, where torch's formula takes a detour through float64. The
+# list names autograd's node.
+has_own_backward:
+  renorm: [RenormBackward0]
+
 # --- The strides of results
 #
 # op-plugin allocates contiguous results, so those of each `kernel` in aten_support.yaml are.
@@ -125,28 +130,34 @@ mixes_floats: [
   addmm.default, addmm.out, addmm_, baddbmm.default, baddbmm.out, baddbmm_, bmm.default, bmm.out,
   matmul, mm.default, mm.out,
 ]
+# The same, but the result is float32.
+promotes_floats: [addmv]
 takes_half_to_float: [_log_softmax, _softmax]
 gives_input_dtype: [_log_softmax_backward_data, _softmax_backward_data]
-# A 16-bit call has float32 statistics. The listed operands may have either dtype.
-float32_statistics:
-  native_batch_norm.default: [weight, bias, running_mean, running_var]
-  native_batch_norm_backward.default: [weight, running_mean, running_var, save_mean, save_invstd]
-  native_layer_norm.default: [weight, bias]
-  native_layer_norm_backward.default: [weight, bias, mean, rstd]
+# A 16-bit call has float32 statistics, and its parameters may have either dtype.
+float32_statistics: [
+  native_batch_norm.default, native_batch_norm_backward.default, native_layer_norm.default,
+  native_layer_norm_backward.default,
+]
 # torch's 16-bit kernel rounds along the way, or is missing, where a chip computes in float32.
 rounds_once: [
   _adaptive_avg_pool2d, _adaptive_avg_pool2d_backward, _adaptive_avg_pool3d,
-  _adaptive_avg_pool3d_backward, _upsample_bicubic2d_aa_backward, _upsample_bilinear2d_aa_backward,
-  _weight_norm, adaptive_avg_pool3d_backward, addr, addr_, avg_pool2d_backward,
-  binary_cross_entropy, binary_cross_entropy_backward, binary_cross_entropy_with_logits, cdist,
-  col2im, div.Tensor_mode, div.out_mode, div_.Tensor_mode, glu_backward, grid_sampler_2d,
-  grid_sampler_2d_backward, grid_sampler_3d, grid_sampler_3d_backward, kl_div, l1_loss,
-  linalg_cholesky, linalg_cross, logit, logit_, logit_backward, mse_loss, mse_loss_backward,
-  nll_loss2d_forward, nll_loss_forward, pow.Tensor_Scalar, pow.Tensor_Scalar_out, pow_.Scalar, prod,
-  renorm, renorm_, rsqrt, rsqrt_, sigmoid_backward, smooth_l1_loss, smooth_l1_loss_backward,
-  soft_margin_loss, soft_margin_loss_backward, upsample_bicubic2d_backward,
-  upsample_bilinear2d_backward, upsample_linear1d_backward, upsample_trilinear3d_backward, xlogy,
-  xlogy_,
+  _adaptive_avg_pool3d_backward, _add_relu, _add_relu_, _weight_norm, adaptive_avg_pool3d_backward,
+  addr, addr_, avg_pool2d_backward, binary_cross_entropy, binary_cross_entropy_backward,
+  binary_cross_entropy_with_logits, col2im, div.Tensor_mode, div.out_mode, div_.Tensor_mode,
+  glu_backward, grid_sampler_2d, grid_sampler_2d_backward, grid_sampler_3d,
+  grid_sampler_3d_backward, inverse, kl_div, l1_loss, linalg_cholesky, linalg_cross, logit, logit_,
+  logit_backward, mse_loss, mse_loss_backward, nll_loss2d_forward, nll_loss_forward,
+  pow.Tensor_Scalar, pow.Tensor_Scalar_out, pow_.Scalar, prod, renorm, renorm_, rsqrt, rsqrt_,
+  sigmoid_backward, smooth_l1_loss, smooth_l1_loss_backward, soft_margin_loss,
+  soft_margin_loss_backward, upsample_bicubic2d, upsample_bicubic2d_backward, upsample_bilinear2d,
+  upsample_bilinear2d_backward, upsample_linear1d, upsample_linear1d_backward, upsample_trilinear3d,
+  upsample_trilinear3d_backward, xlogy, xlogy_,
+]
+# The same, unless `alpha` is 1 or -1.
+rounds_once_with_alpha: [
+  _foreach_add.List, _foreach_add_.List, _foreach_sub.List, _foreach_sub_.List, add.Tensor, add.out,
+  add_.Tensor, sub.Tensor, sub.out, sub_.Tensor,
 ]
 # Computed in float64, and truncated.
 takes_integers: [addcdiv, addcdiv_, mean]

@@ -76,7 +76,11 @@ std::tuple<Tensor, Tensor> gather_stats(
   };
   update(running_mean, overall_mean);
   update(running_var, variance.mul(total).div_(total.sub(1)));
-  return {step.launch.adopt(overall_mean), step.launch.adopt(variance.add(eps).rsqrt_())};
+  const bool is_half = input.scalar_type() == at::kHalf && mean.scalar_type() == at::kHalf;
+  const at::ScalarType dtype = is_half ? at::kHalf : overall_mean.scalar_type();
+  return {
+      step.launch.adopt(overall_mean.to(dtype)),
+      step.launch.adopt(variance.add(eps).rsqrt_().to(dtype))};
 }
 
 Tensor normalize(

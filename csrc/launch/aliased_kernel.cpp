@@ -52,9 +52,7 @@ Stack call_cpu_kernel(KernelRun& run, const Call& call, c10::DispatchKey cpu_key
       call.op.redispatchBoxed(c10::DispatchKeySet(cpu_key), &stack);
     }
   };
-  const auto chips_kernel = [&](Stack& stack) {
-    call.plan.has_departures ? call_as_the_chip(call, stack, torchs_kernel) : torchs_kernel(stack);
-  };
+  const auto chips_kernel = [&](Stack& stack) { call_as_the_chip(call, stack, torchs_kernel); };
   Stack stack = host_arguments(run, call);
   try {
     chips_kernel(stack);

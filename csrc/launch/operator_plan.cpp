@@ -121,7 +121,7 @@ OperatorPlan::OperatorPlan(const c10::OperatorHandle& op, Route route, TensorKin
       host_wait(is_one_kernel() ? host_wait_of(op) : HostWait::Never), // or else its parts wait
       widening(kind == TensorKind::Dense ? widening_of(op.operator_name()) : Widening::None),
       result_layout(result_layout_of(op, route, traits)),
-      has_departures(kind == TensorKind::Dense && torchnpu_sim::has_departures(traits)),
+      departing_dtypes(kind == TensorKind::Dense ? dtypes_that_depart(traits) : 0),
       is_aten(facts::aten_name(op.operator_name()).has_value()),
       is_transfer(facts::has(op.operator_name(), Trait::Transfer)),
       is_foreach(name.starts_with("aten::_foreach_")),

@@ -79,7 +79,7 @@ struct OperatorPlan {
   HostWait host_wait;
   Widening widening;
   ResultLayout result_layout;
-  bool has_departures; // see Note [Departures]
+  facts::DtypeSet departing_dtypes; // see Note [Departures]
   bool is_aten;
   bool is_transfer;
   bool is_foreach;

@@ -1,6 +1,7 @@
 #include "rules/operator_rules.h"
 
 #include <c10/util/StringUtil.h>
+#include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/graph_task.h>
 
 #include "device/synchronize.h"
@@ -55,6 +56,14 @@ const char* fallback_reason_of(Treatment treatment) {
   }
 }
 
+/// Whether autograd is running a formula of torch's in place of which a chip has a kernel.
+bool is_in_a_replaced_formula() {
+  const auto node = torch::autograd::get_current_node();
+  return node && std::ranges::any_of(facts::trait_rows(), [name = node->name()](const auto& row) {
+           return row.trait == facts::Trait::HasOwnBackward && row.argument == name;
+         });
+}
+
 bool lists(const facts::SupportRow* row, const driver::Family& family) {
   return row == nullptr || (row->families >> static_cast<unsigned>(family.index) & 1U) != 0;
 }
@@ -93,7 +102,8 @@ bool OperatorRules::runs_on(const driver::Family& family) const {
 }
 
 bool OperatorRules::check(const Operands& operands, c10::ArrayRef<c10::IValue> arguments) const {
-  if (!rules_apply()) {
+  if (!rules_apply() ||
+      ((operands.dtypes & facts::bit(c10::kDouble)) != 0 && is_in_a_replaced_formula())) {
     return false;
   }
   if (fallback_reason_ != nullptr) {

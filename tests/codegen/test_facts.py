@@ -44,4 +44,5 @@ def test_every_trait_is_of_an_operator_and_an_argument_that_exist():
         ]
         names = {value.name for schema in schemas for value in (*schema.arguments, *schema.returns)}
         names |= set(load_facts().families) if each.trait.startswith("int32_indices") else set()
+        names |= set(dir(torch._C._functions)) if each.trait == "has_own_backward" else set()
         assert not each.argument or each.argument in names, each

@@ -133,6 +133,30 @@ def test_other_dtypes_do_not_mix(other):
         r(2, 4) @ torch.ones(4, 3, dtype=other).npu()
 
 
+def test_addmv_promotes():
+    operands = r(2, dtype=torch.float16), r(2, 3), r(3)
+    assert_bit_equal(
+        torch.addmv(*operands), torch.addmv(*(each.cpu().float() for each in operands))
+    )
+
+
+def test_alpha_is_not_rounded():
+    pairs = [[torch.randn(size).bfloat16() for size in (100, 7)] for _ in range(2)]
+    expected = [a.float().add(b.float(), alpha=0.3).bfloat16() for a, b in zip(*pairs, strict=True)]
+    left, right = ([each.npu() for each in side] for side in pairs)
+    assert_bit_equal(left[0].add(right[0], alpha=0.3), expected[0])
+    sums = torch._foreach_add(left, right, alpha=0.3)
+    torch._foreach_add_(left, right, alpha=0.3)
+    for result, exact in zip([*sums, *left], expected * 2, strict=True):
+        assert_bit_equal(result, exact)
+
+
+def test_the_gradient_of_renorm_is_not_refused_for_torchs_float64():
+    x = torch.randn(4, 8, requires_grad=True)
+    grads = (torch.autograd.grad(each.renorm(2, 0, 1).sum(), x) for each in (x.npu(), x))
+    torch.testing.assert_close(*grads)
+
+
 def test_a_batch_of_one_broadcasts():
     left, right = r(1, 2, 4), r(5, 4, 3, dtype=torch.float16)
     result = eager_and_compiled(torch.bmm, left, right)

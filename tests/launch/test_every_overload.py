@@ -36,7 +36,7 @@ NEED_CONTIGUOUS_OPERANDS = {
     "nll_loss2d_backward.default",
 }
 MISPREDICTED = {
-    "_embedding_bag.default": "torch predicts CUDA's sizes for the results that only backward reads",
+    "_embedding_bag.default": "torch predicts CUDA's sizes for what only backward reads",
     "_embedding_bag_forward_only.default": "likewise",
     "rot90.default": "torch's fake kernel does not show its parts",
 }
@@ -154,10 +154,19 @@ def test_fake_tensors_predict_the_results_of_permuted_operands(caplog):
     assert compared > 500
 
 
+def a2_accepts(name, dtype):
+    row, text = (
+        FACTS.aten.get(name.partition(".")[0].removesuffix("_")),
+        str(dtype)[len("torch.") :],
+    )
+    return row is None or text in row.dtypes.get("A2", [text])
+
+
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
 def test_the_listed_kernels_round_once(dtype):
     listed = {each.operator for each in FACTS.traits if each.trait == "rounds_once"}
     names = [name for name in device_calls() if {name, name.partition(".")[0]} & listed]
+    names = [name for name in names if a2_accepts(name, dtype)]
     assert len(names) > 30
     for name in names:
         args, kwargs = retyped(name, dtype)
@@ -165,11 +174,7 @@ def test_the_listed_kernels_round_once(dtype):
             (args, kwargs), lambda t: t.cpu().float() if t.dtype == dtype else t.cpu()
         )
         expected = tensors_in(overload_named(name)(*wide_args, **wide_kwargs))
-        try:
-            results = tensors_in(overload_named(name)(*args, **kwargs))
-        except RuntimeError as error:
-            assert "is not supported by aclnn" in str(error), name
-            continue
+        results = tensors_in(overload_named(name)(*args, **kwargs))
         for result, wide in zip(results, expected, strict=True):
             torch.testing.assert_close(
                 result.cpu(), wide.to(result.dtype), rtol=0, atol=0, equal_nan=True, msg=name

@@ -13,3 +13,60 @@ test_base_ops:
         need npu_sign_bits_unpack, which the simulator lacks.
       tests:
         - test_sign_bits_unpack.py::TestSignBitsUnpack::test_sign_bits_unpack
+    - reason: >-
+        The simulator has no quantized tensors.
+      tests:
+        - test_quantize_per_channel.py::TestQuantizePerChannel::test_per_channel_30_30_30_30_30_2_quint8
+        - test_quantize_per_channel.py::TestQuantizePerChannel::test_per_channel_3_3_0_qint32
+        - test_quantize_per_channel.py::TestQuantizePerChannel::test_per_channel_3_3_3_3_1_qint8
+        - test_quantize_per_channel.py::TestQuantizePerChannel::test_per_channel_3_3_3_3_3_3_3_3_4_quint8
+        - test_quantize_per_channel.py::TestQuantizePerChannel::test_per_channel_dequantize_30_30_30_30_30_2_quint8
+        - test_quantize_per_tensor.py::TestQuantizePerTensor::test_per_tensor_30_30_30_30_30_30_0p01_5_quint8
+        - test_quantize_per_tensor.py::TestQuantizePerTensor::test_per_tensor_3_3_0p1_10_qint32
+        - test_quantize_per_tensor.py::TestQuantizePerTensor::test_per_tensor_3_3_0p1_10_qint8
+        - test_quantize_per_tensor.py::TestQuantizePerTensor::test_per_tensor_3_3_3_3_3_3_0p1_10_quint8
+        - test_quantize_per_tensor.py::TestQuantizePerTensor::test_per_tensor_dequantize_30_30_30_30_30_30_0p01_5_quint8
+    - reason: >-
+        A chip keeps the padding in a packed sequence. The simulator gives torch's result, and
+        reports a divergence.
+      tests:
+        - test_pack_padded_sequence.py::TestPackPaddedSequence::test_pack_padded_sequence_fp16
+        - test_pack_padded_sequence.py::TestPackPaddedSequence::test_pack_padded_sequence_fp32
+        - test_pad_packed_sequence.py::TestPadPackedSequence::test_pad_packed_sequence_fp16
+        - test_pad_packed_sequence.py::TestPadPackedSequence::test_pad_packed_sequence_fp32
+    - reason: >-
+        It expects op-plugin's wording or type of an error, and the simulator raises torch's.
+      tests:
+        - test_adaptive_avg_pool2d_backward.py::TestAdaptiveAvgPool2dBackward::test_adaptiveAvgPool2d_backward_check
+        - test_all.py::TestAll::test_all_dim_is_zero
+        - test_all.py::TestAll::test_all_dim_out_of_size
+        - test_lerp.py::TestLerp::test_lerp_inplace_shape_format_910b
+        - test_norm.py::TestNorm::test_norm_check
+        - test_pack_padded_sequence.py::TestPackPaddedSequence::test_pack_padded_sequence_check_lenght_cpu
+    - reason: >-
+        It expects each step to be rounded to float16, and the CPU's kernel rounds once.
+      tests:
+        - test_foreach_addcdiv_scalar_list.py::TestForeachAddcdivScalarList::test_foreach_addcdiv_scalar_list_inplace_float16_shpae_tensor_num
+        - test_foreach_addcdiv_scalar_list.py::TestForeachAddcdivScalarList::test_foreach_addcdiv_scalar_list_out_float16_shpae_tensor_num
+        - test_foreach_addcdiv_tensor.py::TestForeachAddcdivTensor::test_foreach_addcdiv_tensor_inplace_float16_shpae_tensor_num
+        - test_foreach_addcdiv_tensor.py::TestForeachAddcdivTensor::test_foreach_addcdiv_tensor_out_float16_shpae_tensor_num
+        - test_foreach_addcmul_scalar_list.py::TestForeachAddcmulScalarList::test_foreach_addcmul_scalar_list_inplace_float16_shpae_tensor_num
+        - test_foreach_addcmul_scalar_list.py::TestForeachAddcmulScalarList::test_foreach_addcmul_scalar_list_out_float16_shpae_tensor_num
+    - reason: >-
+        The gradient is torch's formula, which rounds to float16 between its operators, and a chip
+        has one kernel.
+      tests:
+        - test_binary_cross_entropy_with_logits_backward.py::TestBinaryCrossEntropyWithLogitsBackward::test_binary_cross_with_logits_backward_module_float16
+    - reason: >-
+        A chip accepts an argument that torch's kernel refuses, here p=0, an empty signal, or npu
+        indices into a CPU tensor.
+      tests:
+        - test_index_put.py::TestIndexPut::test_index_put_different_device
+        - test_renorm.py::TestRenorm::test_renorm_3_3_0_0_1
+        - test_renorm.py::TestRenorm::test_renorm_3_3_0_0_1_float16
+        - test_stft.py::TestSTFT::test_stft_empty_input
+    - reason: >-
+        Outside training a chip returns statistics with an entry for each channel, and the CPU's
+        kernel empty ones.
+      tests:
+        - test_native_batch_norm.py::TestNativeBatchNormInferSaveShapes::test_infer_save_tensors_match_num_features_meta_crossref

@@ -1,7 +1,7 @@
 """Has tracing predict what a chip's kernels take and give: see Note [Departures] in csrc/launch.
 
-A traced `reshape` becomes a `view` wherever the fake tensors' strides allow one, so they must be the
-real ones.
+A traced `reshape` becomes a `view` wherever the fake tensors' strides allow one, so they must be
+the real ones.
 """
 
 import functools

@@ -5,9 +5,10 @@
 #include <ATen/ops/view_as_complex.h>
 #include <ATen/ops/view_as_real.h>
 
+#include <bit>
+
 #include "launch/chip/missing_dtypes.h"
 #include "launch/half/float32_call.h"
-#include "launch/half/parts.h"
 
 namespace torchnpu_sim {
 namespace {
@@ -74,16 +75,24 @@ void broadcast_batch(const Departing& call) {
   call.pass_on();
 }
 
-void mix_floats(const Departing& call) {
-  const at::ScalarType first = call.first_dtype();
+/// `result` is the dtype of new results, and must be that of `out=`.
+void compute_mixed(const Departing& call, at::ScalarType result) {
   const facts::DtypeSet dtypes = call.call.operands.dtypes;
-  bool is_mixed = dtypes != facts::bit(first) && (dtypes & ~kCubeFloats) == 0;
-  call.call.for_each_written([&](const at::Tensor& out) { is_mixed &= out.dtype() == first; });
+  bool is_mixed = std::popcount(dtypes) > 1 && (dtypes & ~kCubeFloats) == 0;
+  call.call.for_each_written([&](const at::Tensor& out) { is_mixed &= out.dtype() == result; });
   if (!is_mixed) {
     return call.pass_on();
   }
   call.pass_on([](Operand, const at::Tensor& tensor) { return tensor.to(at::kFloat); });
-  call.cast_results(at::kFloat, first);
+  call.cast_results(at::kFloat, result);
+}
+
+void mix_floats(const Departing& call) {
+  compute_mixed(call, call.first_dtype());
+}
+
+void promote_floats(const Departing& call) {
+  compute_mixed(call, at::kFloat);
 }
 
 void take_half_to_float(const Departing& call) {
@@ -119,26 +128,64 @@ void keep_float32_statistics(const Departing& call) {
   } else {
     call["weight"] = at::ones({input.size(1)}, at::kFloat);
   }
-  call.pass_on([&](Operand operand, const at::Tensor& tensor) {
-    return call.has(Trait::Float32Statistics, operand) ? tensor.to(at::kFloat) : tensor;
-  });
-  if (schema.argumentIndexWithName("output_mask").has_value()) { // the results are gradients
-    call.cast_results(at::kFloat, weight_dtype);
+  if (!schema.argumentIndexWithName("output_mask").has_value()) {
+    return call.pass_on([&](Operand operand, const at::Tensor& tensor) {
+      return operand.name == "input" ? tensor : tensor.to(at::kFloat);
+    });
   }
+  // Its 16-bit backward kernels would round the sums for the weight's gradient along the way.
+  call.pass_on([](Operand, const at::Tensor& tensor) { return tensor.to(at::kFloat); });
+  call.stack[0] =
+      map_tensors(call.stack[0], [&](const at::Tensor& grad) { return grad.to(input.dtype()); });
+  call.cast_results(at::kFloat, weight_dtype);
+}
+
+/// Unset unless all the floats of a call have one 16-bit dtype.
+std::optional<at::ScalarType> only_float_of(facts::DtypeSet dtypes) {
+  for (const at::ScalarType narrow : {at::kHalf, at::kBFloat16}) {
+    if ((dtypes & kFloats) == facts::bit(narrow)) {
+      return narrow;
+    }
+  }
+  return std::nullopt;
 }
 
 void round_once(const Departing& call) {
-  const facts::DtypeSet floats = call.call.operands.dtypes & kFloats;
-  const bool is_narrow = floats == facts::bit(at::kHalf) || floats == facts::bit(at::kBFloat16);
-  if (!is_narrow || (call.call.plan.is_one_kernel() && !is_small_enough_to_widen(call.stack))) {
+  const std::optional<at::ScalarType> narrow = only_float_of(call.call.operands.dtypes);
+  if (!narrow.has_value()) {
     return call.pass_on();
   }
-  const at::ScalarType narrow = floats == facts::bit(at::kHalf) ? at::kHalf : at::kBFloat16;
-  replace_dtype_arguments(call.call.plan, call.stack, narrow, at::kFloat);
+  replace_dtype_arguments(call.call.plan, call.stack, *narrow, at::kFloat);
   call.pass_on([&](Operand, const at::Tensor& tensor) {
     return tensor.scalar_type() == narrow ? tensor.to(at::kFloat) : tensor;
   });
-  call.cast_results(at::kFloat, narrow);
+  call.cast_results(at::kFloat, *narrow);
+}
+
+/// Lists go an item at a time, so that only one has float32 copies.
+void round_each_item_once(const Departing& call) {
+  const c10::List<at::Tensor> left = call.stack[0].toTensorList();
+  const c10::List<at::Tensor> right = call.stack[1].toTensorList();
+  if (left.size() != right.size()) {
+    return call.pass_on();
+  }
+  c10::List<at::Tensor> results;
+  for (std::size_t i = 0; i < left.size(); ++i) {
+    Stack item{c10::List({left.get(i)}), c10::List({right.get(i)}), call.stack[2]};
+    round_once({call.call, item, call.next});
+    if (!item.empty()) {
+      results.append(item[0].toTensorList());
+    }
+  }
+  call.stack = call.call.plan.return_count > 0 ? Stack{results} : Stack{};
+}
+
+/// The CPU's kernels round `alpha` itself.
+void round_once_with_alpha(const Departing& call) {
+  if (const at::Scalar alpha = call["alpha"].toScalar(); alpha.equal(1) || alpha.equal(-1)) {
+    return call.pass_on();
+  }
+  call.call.plan.is_foreach ? round_each_item_once(call) : round_once(call);
 }
 
 void take_integers(const Departing& call) {
@@ -150,9 +197,6 @@ void take_integers(const Departing& call) {
 }
 
 void subtract_bools(const Departing& call) {
-  if ((call.call.operands.dtypes & facts::bit(at::kBool)) == 0) {
-    return call.pass_on();
-  }
   const at::Tensor left = call.stack[0].toTensor();
   const at::ScalarType result = call.stack[1].isTensor()
                                     ? at::result_type(left, call.stack[1].toTensor())
@@ -206,32 +250,36 @@ void ignore_memory_format(const Departing& call) {
 
 struct Departure {
   Trait trait;
+  facts::DtypeSet dtypes; // only a call that has one of them can depart
   void (*apply)(const Departing&);
 };
 
 /// The first is the outermost.
 constexpr auto kDepartures = std::to_array<Departure>({
-    {Trait::TakesInt32, take_int32},
-    {Trait::Int32Indices, give_int32_indices},
-    {Trait::Int32IndicesIfCompatible, give_int32_indices},
-    {Trait::KeepsIndexDtype, keep_index_dtype},
-    {Trait::BroadcastsBatch, broadcast_batch},
-    {Trait::MixesFloats, mix_floats},
-    {Trait::TakesHalfToFloat, take_half_to_float},
-    {Trait::GivesInputDtype, give_input_dtype},
-    {Trait::Float32Statistics, keep_float32_statistics},
-    {Trait::RoundsOnce, round_once},
-    {Trait::TakesIntegers, take_integers},
-    {Trait::SubtractsBools, subtract_bools},
-    {Trait::SignsComplex, sign_complex},
-    {Trait::ComparesComplex, compare_complex},
-    {Trait::DropsKeepdim, drop_keepdim},
-    {Trait::IgnoresMemoryFormat, ignore_memory_format},
+    {Trait::TakesInt32, facts::bit(at::kInt), take_int32},
+    {Trait::Int32Indices, facts::kAnyDtype, give_int32_indices},
+    {Trait::Int32IndicesIfCompatible, facts::kAnyDtype, give_int32_indices},
+    {Trait::KeepsIndexDtype, facts::bit(at::kInt) | facts::bit(at::kByte), keep_index_dtype},
+    {Trait::BroadcastsBatch, facts::kAnyDtype, broadcast_batch},
+    {Trait::MixesFloats, k16BitFloats, mix_floats},
+    {Trait::PromotesFloats, k16BitFloats, promote_floats},
+    {Trait::TakesHalfToFloat, k16BitFloats, take_half_to_float},
+    {Trait::GivesInputDtype, k16BitFloats, give_input_dtype},
+    {Trait::Float32Statistics, k16BitFloats, keep_float32_statistics},
+    {Trait::RoundsOnce, k16BitFloats, round_once},
+    {Trait::RoundsOnceWithAlpha, k16BitFloats, round_once_with_alpha},
+    {Trait::TakesIntegers, ~kFloats, take_integers},
+    {Trait::SubtractsBools, facts::bit(at::kBool), subtract_bools},
+    {Trait::SignsComplex, ~kFloats, sign_complex},
+    {Trait::ComparesComplex, ~kFloats, compare_complex},
+    {Trait::DropsKeepdim, facts::kAnyDtype, drop_keepdim},
+    {Trait::IgnoresMemoryFormat, facts::kAnyDtype, ignore_memory_format},
 });
 
 void apply(std::span<const Departure> rest, const Call& call, Stack& stack, BoxedCall kernel) {
-  const auto first = std::ranges::find_if(
-      rest, [&](const Departure& each) { return call.plan.traits.has(each.trait); });
+  const auto first = std::ranges::find_if(rest, [&](const Departure& each) {
+    return call.plan.traits.has(each.trait) && (each.dtypes & call.operands.dtypes) != 0;
+  });
   if (first == rest.end()) {
     return kernel(stack);
   }
@@ -241,17 +289,16 @@ void apply(std::span<const Departure> rest, const Call& call, Stack& stack, Boxe
 
 } // namespace
 
-bool has_departures(facts::TraitSet traits) {
-  return std::ranges::any_of(
-      kDepartures, [&](const Departure& each) { return traits.has(each.trait); });
+facts::DtypeSet dtypes_that_depart(facts::TraitSet traits) {
+  facts::DtypeSet dtypes = 0;
+  for (const Departure& each : kDepartures) {
+    dtypes |= traits.has(each.trait) ? each.dtypes : 0;
+  }
+  return dtypes;
 }
 
-void call_as_the_chip(const Call& call, Stack& stack, BoxedCall torchs_kernel) {
-  if (follows_a_real_chip()) {
-    apply(kDepartures, call, stack, torchs_kernel);
-  } else {
-    torchs_kernel(stack);
-  }
+void detail::call_with_departures(const Call& call, Stack& stack, BoxedCall torchs_kernel) {
+  apply(kDepartures, call, stack, torchs_kernel);
 }
 
 bool gives_int32_indices(const c10::OperatorName& op) {

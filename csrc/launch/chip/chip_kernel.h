@@ -10,12 +10,23 @@
 
 namespace torchnpu_sim {
 
-/// Whether `call_as_the_chip` has anything to do for an operator with these traits.
-bool has_departures(facts::TraitSet traits);
+/// A call of an operator with these traits departs from torch's only if it has one of these dtypes.
+facts::DtypeSet dtypes_that_depart(facts::TraitSet traits);
 
-/// Replaces the arguments in `stack` with the results. The tensors
-/// are those that `torchs_kernel` takes: aliases, or a composite's npu tensors.
-void call_as_the_chip(const Call& call, Stack& stack, BoxedCall torchs_kernel);
+namespace detail {
+void call_with_departures(const Call& call, Stack& stack, BoxedCall torchs_kernel);
+} // namespace detail
+
+/// Replaces the arguments in `stack` with the results. The tensors are those that `torchs_kernel`
+/// takes: aliases, or a composite's npu tensors.
+template <class Kernel>
+void call_as_the_chip(const Call& call, Stack& stack, const Kernel& torchs_kernel) {
+  if ((call.plan.departing_dtypes & call.operands.dtypes) != 0 && follows_a_real_chip()) {
+    detail::call_with_departures(call, stack, torchs_kernel);
+  } else {
+    torchs_kernel(stack);
+  }
+}
 
 /// Whether the selected chip's kernel gives its indices as int32.
 bool gives_int32_indices(const c10::OperatorName& op);

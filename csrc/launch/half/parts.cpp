@@ -132,10 +132,6 @@ double elements_of_call(const OperatorPlan& plan, Arguments arguments) {
 
 } // namespace
 
-bool is_small_enough_to_widen(Arguments arguments) {
-  return elements_in(arguments) <= most_elements();
-}
-
 bool call_in_parts(
     const c10::OperatorHandle& op, const OperatorPlan& plan, at::ScalarType narrow, Stack& stack) {
   if (elements_of_call(plan, stack) <= most_elements()) {

@@ -4,9 +4,6 @@
 
 namespace torchnpu_sim {
 
-/// Whether float32 copies of the operands take at most 16 MiB for each thread.
-bool is_small_enough_to_widen(Arguments arguments);
-
 /// As `call_in_float32` and `round_results`, with 16 MiB of float32 copies for each thread. A
 /// larger convolution goes a few samples at a time, and attention a few samples or heads, though
 /// never less than one sample, or one head for each thread. Returns false, having changed nothing,

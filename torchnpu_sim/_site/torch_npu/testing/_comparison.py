@@ -14,6 +14,7 @@ import torch
 from torchnpu_sim._rules import without_chip_rules
 
 _SCALARS = (Number, np.bool_)
+_ARRAYS = (torch.Tensor, np.ndarray, np.generic)
 _RTOL_DTYPES = (
     *("bool", "uint8", "uint16", "int8", "int16", "int32", "int64"),
     *("bfloat16", "float16", "float32", "float64"),
@@ -99,7 +100,7 @@ def absolute_difference(
         if exact_dtype and x.dtype != y.dtype:
             return f"the dtypes differ: {x.dtype} and {y.dtype}"
         return _tensor_difference(x, y, prec, allow_inf)
-    if any(isinstance(v, _SCALARS) or getattr(v, "ndim", None) == 0 for v in (x, y)):
+    if any(isinstance(v, _SCALARS) or (isinstance(v, _ARRAYS) and v.ndim == 0) for v in (x, y)):
         return _number_difference(_as_number(x), _as_number(y), prec, allow_inf)
     are_arrays = all(isinstance(v, np.ndarray) and v.dtype.kind in "biuf" for v in (x, y))
     if are_arrays and x.shape == y.shape:
@@ -125,7 +126,7 @@ def _may_differ(x: Any, y: Any, prec: float) -> Any:
 
 
 def _as_number(value: Any) -> Any:
-    is_array = isinstance(value, (torch.Tensor, np.ndarray, np.generic))
+    is_array = isinstance(value, _ARRAYS)
     return value.item() if is_array and all(size == 1 for size in value.shape) else value
 
 
