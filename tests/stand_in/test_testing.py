@@ -100,6 +100,7 @@ def test_assert_equal():
         (False, [1, 2], [1]),
         (True, torch.Size([2, 3]), (2, 3)),
         (False, torch.half, torch.float),
+        (True, np.dtype(np.float16), np.dtype(np.float16)),
         (False, None, 0),
     ]
     case = stand_in("testing.testcase").TestCase()
