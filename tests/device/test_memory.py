@@ -133,7 +133,7 @@ def test_the_host_is_never_asked_for_a_result_that_does_not_fit():
     assert out.tolist() == [7.0] * 3
 
 
-@isolated(TORCHNPU_SIM_MEMORY="24MiB")
+@isolated(TORCHNPU_SIM_MEMORY="24MiB", TORCHNPU_SIM_CHIP="ideal")
 def test_a_kernels_scratch_memory_is_not_the_devices():
     # The CPU unfolds this convolution into 98 MiB.
     image = torch.ones(1, 4, 256, 256, dtype=torch.float64, device="npu")

@@ -79,7 +79,7 @@ def test_every_form_of_a_product(dtype):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda x: x @ x.float(),
+        lambda x: x @ x.int(),
         lambda x: x @ x[1:],
         lambda x: torch.mm(x[None], x[None]),
         lambda x: torch.addmm(x[:3], x, x),

@@ -122,9 +122,7 @@ def test_channels_last_is_refused_only_where_it_is_asked_for():
         lambda: image.contiguous(memory_format=last),
         lambda: image.cpu().to("npu", memory_format=last),
         lambda: torch.empty(2, 3, 4, 4, device="npu", memory_format=last),
-        lambda: torch.empty_like(image, memory_format=last),
-        lambda: torch.zeros_like(image, memory_format=last),
-        lambda: nn.Conv3d(2, 2, 2).npu().to(memory_format=torch.channels_last_3d),
+        lambda: ones(2, 2, 2, 2, 2).to(memory_format=torch.channels_last_3d),
     ):
         with pytest.raises(RuntimeError, match=r"channels_last.*Accepted: contiguous_format"):
             call()

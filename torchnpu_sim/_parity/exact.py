@@ -13,7 +13,7 @@ from .run import Run
 
 
 class _AccumulateAsDevice(TorchDispatchMode):
-    """Has the CPU's products, convolutions and attention accumulate in float32, as the device's."""
+    """Has the CPU's 16-bit kernels compute in float32 wherever the device's do."""
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -21,7 +21,8 @@ class _AccumulateAsDevice(TorchDispatchMode):
         if isinstance(first, torch.Tensor) and first.is_cpu and first.dtype in NARROW_FLOATS:
             if first.layout == torch.strided and not first.is_nested:
                 name, _, overload = func.name().partition(".")
-                if (result := _C.accumulate_as_device(name, overload, *args, **kwargs)) is not None:
+                result = _C.accumulate_as_device(name, overload, *args, **kwargs)
+                if result is not NotImplemented:
                     return result
             with self:  # in inference mode, composites arrive whole
                 if (result := func.decompose(*args, **kwargs)) is not NotImplemented:

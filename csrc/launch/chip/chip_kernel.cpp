@@ -297,7 +297,7 @@ facts::DtypeSet dtypes_that_depart(facts::TraitSet traits) {
   return dtypes;
 }
 
-void detail::call_with_departures(const Call& call, Stack& stack, BoxedCall torchs_kernel) {
+void call_with_departures(const Call& call, Stack& stack, BoxedCall torchs_kernel) {
   apply(kDepartures, call, stack, torchs_kernel);
 }
 

@@ -13,16 +13,15 @@ namespace torchnpu_sim {
 /// A call of an operator with these traits departs from torch's only if it has one of these dtypes.
 facts::DtypeSet dtypes_that_depart(facts::TraitSet traits);
 
-namespace detail {
-void call_with_departures(const Call& call, Stack& stack, BoxedCall torchs_kernel);
-} // namespace detail
-
 /// Replaces the arguments in `stack` with the results. The tensors are those that `torchs_kernel`
 /// takes: aliases, or a composite's npu tensors.
+void call_with_departures(const Call& call, Stack& stack, BoxedCall torchs_kernel);
+
+/// The same where the device follows a real chip, and otherwise only `torchs_kernel`.
 template <class Kernel>
 void call_as_the_chip(const Call& call, Stack& stack, const Kernel& torchs_kernel) {
   if ((call.plan.departing_dtypes & call.operands.dtypes) != 0 && follows_a_real_chip()) {
-    detail::call_with_departures(call, stack, torchs_kernel);
+    call_with_departures(call, stack, torchs_kernel);
   } else {
     torchs_kernel(stack);
   }
