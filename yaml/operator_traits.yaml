@@ -160,10 +160,13 @@ rounds_once_with_alpha: [
   add_.Tensor, sub.Tensor, sub.out, sub_.Tensor,
 ]
 # Computed in float64, and truncated.
-takes_integers: [addcdiv, addcdiv_, mean]
+takes_integers: [_add_relu, _add_relu_, addcdiv, addcdiv_, mean]
 subtracts_bools: [rsub, sub, sub_]
 signs_complex: [sign, sign_]
 compares_complex: [unique_consecutive.default]
+draws_real_parts: [random_]
+takes_zero_norm: [renorm, renorm_]
+returns_running_statistics: [native_batch_norm.default]
 # With no `dim`, the result is 0-d.
 drops_keepdim: [argmin]
 # Any format but preserve_format gives a contiguous result.

@@ -157,6 +157,19 @@ def test_the_gradient_of_renorm_is_not_refused_for_torchs_float64():
     torch.testing.assert_close(*grads)
 
 
+def test_renorm_may_count_the_elements_that_are_not_zero():
+    x = torch.tensor([[1.0, 0, 0], [2, 4, 6]]).npu()
+    expected = torch.tensor([[1.0, 0, 0], [1, 2, 3]])
+    torch.testing.assert_close(x.renorm(0, 0, 1.5).cpu(), expected)
+    torch.testing.assert_close(x.t().renorm_(0, 1, 1.5).cpu(), expected.t())
+
+
+def test_batch_norm_returns_its_running_statistics_outside_training():
+    mean, variance = r(3), r(3).abs()
+    _, *statistics = torch.native_batch_norm(r(2, 3), None, None, mean, variance, False, 0.1, 1e-5)
+    torch.testing.assert_close(statistics, [mean, (variance + 1e-5).rsqrt()])
+
+
 def test_a_batch_of_one_broadcasts():
     left, right = r(1, 2, 4), r(5, 4, 3, dtype=torch.float16)
     result = eager_and_compiled(torch.bmm, left, right)

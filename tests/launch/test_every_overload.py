@@ -64,9 +64,11 @@ def retyped(name, dtype):
     def cast(tensor):
         if tensor.dtype != given:
             return tensor.clone()
-        return (tensor.clamp(1, 4) if is_whole and given.is_floating_point else tensor).to(
-            dtype, copy=True
-        )
+        return (
+            tensor.clamp(1, 4)
+            if is_whole and given != torch.bool and not given.is_complex
+            else tensor
+        ).to(dtype, copy=True)
 
     def convert(parameter, value):
         if is_whole and isinstance(value, float) and "float" not in str(parameter.type):

@@ -86,6 +86,7 @@ def _run_others():
     aten._aminmax(r(2, 3))
     aten._ctc_loss(r(4, 1, 3).log_softmax(2), torch.tensor([[1, 2]]), [4], [2])
     aten._embedding_bag_forward_only(r(4, 3), torch.tensor([0, 2]), torch.tensor([0]))
+    aten._foreach_lerp([r(2, 3)], [r(2, 3)], 0.5)
     aten._index_put_impl_(r(2, 3), [torch.tensor([0])], r(1, 3))
     aten.adaptive_avg_pool3d_backward.grad_input(volume, volume, grad_input=volume.clone())
     aten.affine_grid_generator(r(1, 2, 3), [1, 1, 2, 2], False)
@@ -99,10 +100,12 @@ def _run_others():
         aten.slogdet(r(2, 2))
 
 
-def _calls_without_cpu_kernel():
+def _written_calls():
+    """Where the CPU has no kernel, or the samples have options that a chip refuses."""
     x, row, count = torch.rand(4, 2), torch.rand(2) + 1, torch.tensor([4], dtype=torch.int32)
     gathered = x, row[None], row[None], None, None, 0.1, 1e-5, torch.tensor([4.0])
     return {
+        "native_group_norm.default": ((x, row, row, 4, 2, 1, 1, 1e-5), {}),
         "batch_norm_stats.default": ((x, 1e-5), {}),
         "batch_norm_backward_elemt.default": ((x, x, row, row, row, row, row, count), {}),
         "batch_norm_gather_stats_with_counts.default": (gathered, {}),
@@ -126,4 +129,4 @@ def aten_calls():
                         _run(op, sample)
         with recorder:
             _run_others()
-    return recorder.calls | _calls_without_cpu_kernel()
+    return recorder.calls | _written_calls()

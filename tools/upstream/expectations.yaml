@@ -46,6 +46,8 @@ test_base_ops:
     - reason: >-
         It expects each step to be rounded to float16, and the CPU's kernel rounds once.
       tests:
+        - test_foreach_sub_list.py::TestForeachSubList::test_foreach_sub_list_inplace_float16_shpae_tensor_num
+        - test_foreach_sub_list.py::TestForeachSubList::test_foreach_sub_list_out_float16_shpae_tensor_num
         - test_foreach_addcdiv_scalar_list.py::TestForeachAddcdivScalarList::test_foreach_addcdiv_scalar_list_inplace_float16_shpae_tensor_num
         - test_foreach_addcdiv_scalar_list.py::TestForeachAddcdivScalarList::test_foreach_addcdiv_scalar_list_out_float16_shpae_tensor_num
         - test_foreach_addcdiv_tensor.py::TestForeachAddcdivTensor::test_foreach_addcdiv_tensor_inplace_float16_shpae_tensor_num
@@ -58,15 +60,16 @@ test_base_ops:
       tests:
         - test_binary_cross_entropy_with_logits_backward.py::TestBinaryCrossEntropyWithLogitsBackward::test_binary_cross_with_logits_backward_module_float16
     - reason: >-
-        A chip accepts an argument that torch's kernel refuses, here p=0, an empty signal, or npu
+        A chip accepts an argument that torch's kernel refuses, here an empty signal, or npu
         indices into a CPU tensor.
       tests:
         - test_index_put.py::TestIndexPut::test_index_put_different_device
-        - test_renorm.py::TestRenorm::test_renorm_3_3_0_0_1
-        - test_renorm.py::TestRenorm::test_renorm_3_3_0_0_1_float16
         - test_stft.py::TestSTFT::test_stft_empty_input
-    - reason: >-
-        Outside training a chip returns statistics with an entry for each channel, and the CPU's
-        kernel empty ones.
+    - reason: Its reference gives the CPU's addmv mixed dtypes, which torch refuses.
       tests:
-        - test_native_batch_norm.py::TestNativeBatchNormInferSaveShapes::test_infer_save_tensors_match_num_features_meta_crossref
+        - test_addmv.py::TestAddmv::test_addmv_fp16_to_fp32
+    - reason: >-
+        The gradient of the infinity norm looks for the distance among the differences, and the
+        float16 distance equals none of the float32 ones.
+      tests:
+        - test_cdist_backward.py::Testcdist::test_cdis_backward_inf

@@ -1,6 +1,8 @@
 #include "launch/chip/chip_kernel.h"
 
+#include <ATen/TensorOperators.h>
 #include <ATen/ops/ones.h>
+#include <ATen/ops/real.h>
 #include <ATen/ops/result_type.h>
 #include <ATen/ops/view_as_complex.h>
 #include <ATen/ops/view_as_real.h>
@@ -27,6 +29,16 @@ struct Departing {
 
   void pass_on() const { next(stack); }
   void pass_on(StandIn stand_in) const { call_with_stand_ins(call.plan, stack, stand_in, next); }
+  /// In place of torch's kernel, for an operator with one result.
+  void give(const at::Tensor& result) const {
+    if (!call.plan.writes_operands) {
+      stack = {result};
+      return;
+    }
+    const at::Tensor out =
+        (call.plan.arguments[0].written ? stack.front() : stack.back()).toTensor();
+    stack = {out.resize_as_(result).copy_(result)};
+  }
   bool has(Trait trait, const OperatorPlan::Argument& argument) const {
     return facts::has(call.op.operator_name(), trait, argument.name);
   }
@@ -180,12 +192,16 @@ void round_each_item_once(const Departing& call) {
   call.stack = call.call.plan.return_count > 0 ? Stack{results} : Stack{};
 }
 
-/// The CPU's kernels round `alpha` itself.
+/// The CPU's kernels round `alpha` itself. A chip's foreach kernels stay in float16 too.
 void round_once_with_alpha(const Departing& call) {
   if (const at::Scalar alpha = call["alpha"].toScalar(); alpha.equal(1) || alpha.equal(-1)) {
     return call.pass_on();
   }
-  call.call.plan.is_foreach ? round_each_item_once(call) : round_once(call);
+  if (!call.call.plan.is_foreach) {
+    return round_once(call);
+  }
+  const bool is_bfloat16 = (call.call.operands.dtypes & facts::bit(at::kBFloat16)) != 0;
+  is_bfloat16 ? round_each_item_once(call) : call.pass_on();
 }
 
 void take_integers(const Departing& call) {
@@ -212,9 +228,7 @@ void sign_complex(const Departing& call) {
   if (!at::isComplexType(call.first_dtype())) {
     return call.pass_on();
   }
-  const at::Tensor signs = call.stack.front().toTensor().sgn();
-  const bool writes = call.call.plan.writes_operands; // in place or `out=`, and so the last
-  call.stack = {writes ? call.stack.back().toTensor().resize_as_(signs).copy_(signs) : signs};
+  call.give(call.stack.front().toTensor().sgn());
 }
 
 /// As pairs of real numbers, along an axis.
@@ -230,6 +244,39 @@ void compare_complex(const Departing& call) {
   call.stack[0] = at::view_as_complex(call.stack[0].toTensor().contiguous());
   if (const at::Tensor inverse = call.stack[1].toTensor(); is_flat && inverse.numel() > 0) {
     call.stack[1] = inverse.view(input.sizes());
+  }
+}
+
+void draw_real_parts(const Departing& call) {
+  call.pass_on([](Operand, const at::Tensor& tensor) {
+    return tensor.is_complex() ? at::real(tensor).clone() : tensor;
+  });
+}
+
+/// The 0-norm of a slice counts its elements that are not zero.
+void take_zero_norm(const Departing& call) {
+  const at::Tensor input = call.stack.front().toTensor();
+  const double most = call["maxnorm"].toScalar().toDouble();
+  if (!call["p"].toScalar().equal(0) || input.dim() < 2 || !input.is_floating_point() || most < 0) {
+    return call.pass_on();
+  }
+  const std::int64_t dim = call["dim"].toInt();
+  const at::Tensor counts = input.ne(0).movedim(dim, 0).flatten(1).sum(1).to(input.dtype());
+  const at::Tensor factors = (most / (counts + 1e-7)).masked_fill_(counts.le(most), 1);
+  call.give(input.movedim(dim, -1).mul(factors).movedim(-1, dim));
+}
+
+/// Outside training, torch's kernel returns empty statistics.
+void return_running_statistics(const Departing& call) {
+  const bool is_training = call["training"].toBool();
+  const auto mean = call["running_mean"].toOptional<at::Tensor>();
+  const auto variance = call["running_var"].toOptional<at::Tensor>();
+  const double eps = call["eps"].toDouble();
+  call.pass_on();
+  if (!is_training && mean.has_value() && variance.has_value()) {
+    const at::ScalarType dtype = call.stack[1].toTensor().scalar_type();
+    call.stack[1] = mean->to(dtype, /*non_blocking=*/false, /*copy=*/true);
+    call.stack[2] = variance->to(dtype).add(eps).rsqrt_();
   }
 }
 
@@ -272,6 +319,9 @@ constexpr auto kDepartures = std::to_array<Departure>({
     {Trait::SubtractsBools, facts::bit(at::kBool), subtract_bools},
     {Trait::SignsComplex, ~kFloats, sign_complex},
     {Trait::ComparesComplex, ~kFloats, compare_complex},
+    {Trait::DrawsRealParts, ~kFloats, draw_real_parts},
+    {Trait::TakesZeroNorm, kFloats, take_zero_norm},
+    {Trait::ReturnsRunningStatistics, kFloats, return_running_statistics},
     {Trait::DropsKeepdim, facts::kAnyDtype, drop_keepdim},
     {Trait::IgnoresMemoryFormat, facts::kAnyDtype, ignore_memory_format},
 });

@@ -145,8 +145,9 @@ def _can_make_private(tensor: torch.Tensor, current: Format, target: Format) -> 
         return False
     if tensor.shape != _owner(tensor).shape and not family.aclnn_only:
         return False
-    narrow = tensor.element_size() < 4 and current in (Format.NCHW, Format.NCDHW)
-    return target in _ACLNN_CASTS.get(current, ()) or (narrow and target == Format.FRACTAL_NZ)
+    origins = {current, _default_format(tensor)}  # op-plugin's tests cast on from any format
+    narrow = tensor.element_size() < 4 and target == Format.FRACTAL_NZ
+    return narrow or any(target in _ACLNN_CASTS.get(origin, ()) for origin in origins)
 
 
 @functools.cache
