@@ -35,8 +35,9 @@ $(VENV)/.with-%: $(VENV)/.installed
 demo: build
 	python examples/pad_sentences.py
 
+# The workers share the cores, so OpenMP's idle threads must not spin.
 test: build $(VENV)/.with-test
-	pytest --numprocesses auto --maxprocesses 4
+	OMP_WAIT_POLICY=PASSIVE pytest --numprocesses auto --maxprocesses 4
 
 test-slow: build $(VENV)/.with-test
 	pytest -m slow

@@ -17,7 +17,7 @@ from codegen.facts import load_facts
 from support import isolated
 from support.aten_calls import aten_calls, copied, on_npu, overload_named, tensors_in
 
-pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.xdist_group("aten_calls")]
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("one_thread")]
 
 FACTS = load_facts()
 

@@ -113,15 +113,7 @@ def test_convolutions(function, shapes, dtype):
     assert_rounded_once(function, *(small_integers(*shape, dtype=dtype) for shape in shapes))
 
 
-@pytest.fixture
-def one_thread():
-    """The size of the parts goes with the number of threads."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
-
-
+# The size of the parts goes with the number of threads.
 def test_a_convolution_that_goes_in_parts(one_thread):
     shapes = [(7, 4, 400, 400), (3, 4, 1, 2), (3,)]
     assert_rounded_once(F.conv2d, *(small_integers(*x, dtype=torch.bfloat16) for x in shapes))
