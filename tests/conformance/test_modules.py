@@ -7,13 +7,14 @@ import torch
 from torch.testing._internal.common_modules import module_db
 from torch.testing._internal.common_optimizers import optim_db
 
+from support import tensors_in
+
 from .twins import (
     assert_same_metadata,
     assert_same_values,
     cpu_twin,
     draws_random_numbers,
     gradients,
-    tensors_in,
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore")

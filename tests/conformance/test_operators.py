@@ -5,13 +5,14 @@ import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_map_only
 
+from support import tensors_in
+
 from .twins import (
     assert_same_metadata,
     assert_same_values,
     cpu_twin,
     draws_random_numbers,
     gradients,
-    tensors_in,
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore")

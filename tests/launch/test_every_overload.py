@@ -14,8 +14,8 @@ from torch._subclasses.fake_tensor import (
 
 import torchnpu_sim
 from codegen.facts import load_facts
-from support import isolated
-from support.aten_calls import aten_calls, copied, on_npu, overload_named, tensors_in
+from support import isolated, tensors_in
+from support.aten_calls import aten_calls, copied, on_npu, overload_named
 
 pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("one_thread")]
 

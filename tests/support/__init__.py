@@ -11,6 +11,7 @@ import textwrap
 from pathlib import Path
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 import torchnpu_sim
 from torchnpu_sim._rules import without_chip_rules  # noqa: F401
@@ -77,6 +78,10 @@ def run_python(*arguments, code=None, env=None, cwd=None):
 def found(kind):
     """The operator and the count of each finding of one kind in this process's report."""
     return [(each.op, each.count) for each in torchnpu_sim.report().findings if each.kind == kind]
+
+
+def tensors_in(tree):
+    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
 
 
 def bits(tensor):

@@ -8,15 +8,13 @@ import warnings
 import torch
 from torch.nn import functional as F
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
+from torch.utils._pytree import tree_map, tree_map_only
+
+from support import tensors_in
 
 SAMPLES = 8  # of each OpInfo
 # An OpInfo runs in the first that it supports. None is int64, which would look like an index.
 SOURCE_DTYPES = (torch.float32, torch.int16, torch.complex64, torch.bool)
-
-
-def tensors_in(tree):
-    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
 
 
 def copied(tree, convert=torch.clone):
