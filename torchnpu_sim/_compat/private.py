@@ -78,20 +78,18 @@ def constant_in_graphs(function: _F) -> _F:
     return function
 
 
-def skipped_by_dynamo(function: _F) -> _F:
-    """`torch.compiler.disable(recursive=False)`, without its slow import of Dynamo."""
+def skipped_by_dynamo(function: _F, *, recursive: bool = False) -> _F:
+    """`torch.compiler.disable`, without its slow import of Dynamo."""
     frames: Any = torch._C._dynamo.eval_frame
-    strategy = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.DEFAULT)
+    callees = frames._FrameAction.SKIP if recursive else frames._FrameAction.DEFAULT
+    strategy = frames._FrameExecStrategy(frames._FrameAction.SKIP, callees)
     frames.set_code_exec_strategy(function.__code__, strategy)
     return function
 
 
 def hidden_from_dynamo(function: _F) -> _F:
     """The same, for all that the function calls too."""
-    frames: Any = torch._C._dynamo.eval_frame
-    strategy = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP)
-    frames.set_code_exec_strategy(function.__code__, strategy)
-    return function
+    return skipped_by_dynamo(function, recursive=True)
 
 
 def has_function_mode() -> bool:

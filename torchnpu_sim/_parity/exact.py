@@ -8,6 +8,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from .. import _C
+from .._compat.private import names_of
 from .copying import CPU, NARROW_FLOATS, Copier
 from .run import Run
 
@@ -20,8 +21,7 @@ class _AccumulateAsDevice(TorchDispatchMode):
         first = args[0] if args else None
         if isinstance(first, torch.Tensor) and first.is_cpu and first.dtype in NARROW_FLOATS:
             if first.layout == torch.strided and not first.is_nested:
-                name, _, overload = func.name().partition(".")
-                result = _C.accumulate_as_device(name, overload, *args, **kwargs)
+                result = _C.accumulate_as_device(*names_of(func), *args, **kwargs)
                 if result is not NotImplemented:
                     return result
             with self:  # in inference mode, composites arrive whole

@@ -7,6 +7,7 @@ import warnings
 import torch
 
 from torchnpu_sim import _C
+from torchnpu_sim._compat.private import base_of
 
 
 class Format(enum.IntEnum):
@@ -74,11 +75,7 @@ def get_npu_format(tensor: torch.Tensor) -> Format:
     """The format of the tensor's storage, which its views share."""
     check_on_npu("get_npu_format", tensor)
     given = _C.storage_format(tensor)
-    return _default_format(_owner(tensor)) if given is None else Format(given)
-
-
-def _owner(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor if tensor._base is None else tensor._base
+    return _default_format(base_of(tensor)) if given is None else Format(given)
 
 
 def _default_format(tensor: torch.Tensor) -> Format:
@@ -143,7 +140,7 @@ def _can_make_private(tensor: torch.Tensor, current: Format, target: Format) -> 
     family = _C.settings().chip.family
     if not family.nz_kernels or tensor.dtype not in _ACLNN_DTYPES or tensor.numel() == 0:
         return False
-    if tensor.shape != _owner(tensor).shape and not family.aclnn_only:
+    if tensor.shape != base_of(tensor).shape and not family.aclnn_only:
         return False
     origins = {current, _default_format(tensor)}  # op-plugin's tests cast on from any format
     narrow = tensor.element_size() < 4 and target == Format.FRACTAL_NZ
