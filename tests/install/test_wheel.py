@@ -87,6 +87,14 @@ def test_the_main_job_runs_from_the_wheel(built):
     built.environment.check_main_job()
 
 
+def test_the_launcher_has_its_machine_in_the_wheel(built):
+    script = 'npu-smi info && cat "$ASCEND_HOME_PATH"/*/*.info && command -v npu-smi'
+    output = built.environment.run("-m", "torchnpu_sim", "run", "--", "sh", "-c", script)
+    assert "Simulated by torchnpu_sim" in output
+    assert "version=" in output
+    assert str(built.environment.packages) in output
+
+
 def test_the_example_passes_against_the_wheel(built, tmp_path):
     cache = tmp_path / "cache"
     output = built.environment.run(

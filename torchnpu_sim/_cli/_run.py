@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from .. import _machine
 from .._journal import MOST_PRINTED_PER_KIND, Collector
 from .._report import to_text
 from ._signals import SignalRelay
@@ -39,7 +40,8 @@ def run(command: list[str], collector: Collector) -> int:
 def _environment() -> dict[str, str]:
     # First on the path, the stand-in and its metadata hide a real torch_npu.
     path = os.pathsep.join(filter(None, [str(SITE), os.environ.get("PYTHONPATH")]))
-    return {**os.environ, "PYTHONPATH": path, "TORCH_DEVICE_BACKEND_AUTOLOAD": "1"}
+    stand_in = {"PYTHONPATH": path, "TORCH_DEVICE_BACKEND_AUTOLOAD": "1"}
+    return {**os.environ, **stand_in, **_machine.variables()}
 
 
 def _supervise(command: list[str]) -> int:
