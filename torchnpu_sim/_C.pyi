@@ -1,5 +1,6 @@
 from collections.abc import Callable
-from typing import Any, NoReturn, ParamSpec, TypeVar
+from datetime import timedelta
+from typing import Any, NoReturn, ParamSpec, TypeVar, overload
 
 import torch
 
@@ -54,7 +55,25 @@ def allow_private_formats(allowed: bool) -> None: ...
 
 # csrc/python/hccl.cpp
 class ProcessGroupHCCL(torch._C._distributed_c10d.Backend):
-    def __init__(self, gloo: torch._C._distributed_c10d.Backend) -> None: ...
+    class Options(torch._C._distributed_c10d.Backend.Options):
+        hccl_config: dict[str, int | str]
+        op_timeout: timedelta
+        is_high_priority_stream: bool
+        global_ranks_in_group: list[int]
+        group_id: str
+        def __init__(self) -> None: ...
+
+    @overload
+    def __init__(
+        self, store: torch.distributed.Store, rank: int, size: int, options: Options, /
+    ) -> None: ...
+    @overload
+    def __init__(
+        self, store: torch.distributed.Store, rank: int, size: int, timeout: timedelta = ...
+    ) -> None: ...
+    @property
+    def options(self) -> Options: ...
+    def get_hccl_comm_name(self, rank: int, /, *, init_comm: bool = True) -> str: ...
 
 # csrc/python/memory.cpp
 def configure_allocators(text: str, through_npu: bool) -> None: ...

@@ -1,7 +1,6 @@
 """Registers the "hccl" backend of torch.distributed, which csrc/hccl implements."""
 
-from datetime import timedelta
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import torch
 import torch.distributed as dist
@@ -16,16 +15,38 @@ _OPERATORS = (
     "broadcast_ gather_ recv_ recv_any_source_ reduce_ reduce_scatter_ "
     "reduce_scatter_tensor_coalesced_ scatter_ send"
 )
+# The keys of `hccl_config` whose type torch_npu checks. It passes over any other key.
+_TEXT_KEYS = "group_name hccl_algo hccl_buffer_name hccl_retry_enable hccl_retry_params"
+_NUMBER_KEYS = (
+    "hccl_buffer_size hccl_exec_timeout hccl_job_id hccl_op_expansion_mode hccl_sdma_qos "
+    "hccl_world_rank_id qos_service_level qos_traffic_class"
+)
 _library = torch.library.Library("c10d", "IMPL")
 
 
 def register() -> None:
-    dist.Backend.register_backend("hccl", _create, devices=["npu"])
+    dist.Backend.register_backend("hccl", _create, extended_api=True, devices=["npu"])
     _refuse_other_layouts()
 
 
-def _create(store: dist.Store, rank: int, size: int, timeout: timedelta) -> ProcessGroupHCCL:
-    return ProcessGroupHCCL(dist.ProcessGroupGloo(store, rank, size, timeout))
+def _create(group: Any, options: object) -> ProcessGroupHCCL:
+    """As in torch_npu, another backend's options are ignored, and hccl's own are filled in."""
+    if not isinstance(options, ProcessGroupHCCL.Options):
+        options = ProcessGroupHCCL.Options()
+    _check_config(options.hccl_config)
+    options.is_high_priority_stream = False
+    options._timeout = group.timeout
+    options.global_ranks_in_group = group.global_ranks_in_group
+    options.group_id = group.group_id
+    return ProcessGroupHCCL(group.store, group.group_rank, group.group_size, options)
+
+
+def _check_config(config: dict[str, int | str]) -> None:
+    for key, value in config.items():
+        if key in _TEXT_KEYS.split() and not isinstance(value, str):
+            raise RuntimeError(f"hccl_config[{key!r}] must be a string, not {value!r}")
+        if key in _NUMBER_KEYS.split() and (isinstance(value, str) or value < 0):
+            raise RuntimeError(f"hccl_config[{key!r}] must be an int of 0 or more, not {value!r}")
 
 
 def _refuse_other_layouts() -> None:

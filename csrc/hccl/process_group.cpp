@@ -20,9 +20,20 @@ Tensors only_at(int rank, int ranks, const at::Tensor& message) {
 
 } // namespace
 
-ProcessGroupHCCL::ProcessGroupHCCL(const c10::intrusive_ptr<c10d::Backend>& gloo)
-    : Backend(gloo->getRank(), gloo->getSize()), transport_(std::make_shared<Transport>(gloo)) {
+ProcessGroupHCCL::ProcessGroupHCCL(
+    const c10::intrusive_ptr<c10d::Backend>& gloo, c10::intrusive_ptr<GroupOptions> options)
+    : Backend(gloo->getRank(), gloo->getSize()),
+      options_(std::move(options)),
+      communicator_name_("group_name_" + options_->group_id),
+      transport_(std::make_shared<Transport>(gloo)) {
   init();
+}
+
+std::string ProcessGroupHCCL::communicator_name(bool create) {
+  if (create) {
+    communicator_requested_ = true;
+  }
+  return communicator_requested_ || collectives_ > 0 ? communicator_name_ : "";
 }
 
 void ProcessGroupHCCL::shutdown() {

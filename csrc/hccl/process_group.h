@@ -4,6 +4,7 @@
 
 #include "hccl/call.h"
 #include "hccl/channels.h"
+#include "hccl/options.h"
 #include "hccl/transport.h"
 #include "hccl/work.h"
 
@@ -18,7 +19,13 @@ class ProcessGroupHCCL final : public c10d::Backend {
   using Splits = std::vector<std::int64_t>;
 
   /// `gloo` connects the same ranks, and must serve nothing else.
-  explicit ProcessGroupHCCL(const c10::intrusive_ptr<c10d::Backend>& gloo);
+  ProcessGroupHCCL(
+      const c10::intrusive_ptr<c10d::Backend>& gloo, c10::intrusive_ptr<GroupOptions> options);
+
+  const c10::intrusive_ptr<GroupOptions>& options() const { return options_; }
+  /// The name by which a chip's fused operators find the group; the same on every rank. It is empty
+  /// until the communicator exists, which the first collective or `create` brings about.
+  std::string communicator_name(bool create);
 
   const std::string getBackendName() const override { return "hccl"; }
   void setTimeout(std::chrono::milliseconds timeout) override { transport_->set_timeout(timeout); }
@@ -76,6 +83,9 @@ class ProcessGroupHCCL final : public c10d::Backend {
   Handle receive(Tensors& tensors, int peer, int tag);
   c10::intrusive_ptr<Work> handle_for(c10d::OpType type, const Started& started);
 
+  const c10::intrusive_ptr<GroupOptions> options_;
+  const std::string communicator_name_; // a copy, since later groups may reuse the options
+  std::atomic<bool> communicator_requested_ = false;
   std::shared_ptr<Transport> transport_;
   const int stream_ = take_hccl_stream(); // of the collectives
   TaskQueue queue_;

@@ -36,7 +36,7 @@ def test_the_public_names_are_all_upstreams():
         Format copy_memory_ dropout_with_byte_mask get_npu_format npu npu_confusion_transpose
         npu_dtype_cast npu_format_cast npu_format_cast_ npu_fusion_attention npu_geglu
         npu_grouped_matmul npu_linear npu_moe_token_permute npu_moe_token_unpermute npu_rms_norm
-        npu_rotary_mul npu_swiglu optim profiler
+        npu_rotary_mul npu_swiglu optim profiler utils
     """
     assert [name for name in dir(torch_npu) if not name.startswith("_")] == names.split()
     with pytest.raises(AttributeError, match="empty_cache"):
@@ -50,7 +50,7 @@ def test_npu_is_the_device_module_and_importing_starts_nothing():
     for name in ("amp", "utils", "memory", "random"):
         assert stand_in(f"npu.{name}") is getattr(torch.npu, name)
     stand_in("testing.testcase")
-    assert torch.version.cann.endswith("+sim")
+    assert torch.version.cann == f"{torch_npu.utils.get_cann_version(module='CANN')}+sim"
     assert torch_npu._C._storage_Use_Count(torch.ones(1).untyped_storage()._cdata) >= 1
     assert not torch.npu.is_initialized()
 

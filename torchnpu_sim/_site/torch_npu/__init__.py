@@ -10,7 +10,7 @@ import torch as _torch
 
 from torchnpu_sim import _npu as npu
 
-from . import _C, optim, profiler  # noqa: F401
+from . import _C, optim, profiler, utils  # noqa: F401
 from ._composites import (
     copy_memory_,
     dropout_with_byte_mask,
