@@ -7,6 +7,7 @@ import contextlib
 import gc
 import pkgutil
 import sys
+from multiprocessing.reduction import ForkingPickler
 
 import torch
 import torch.distributed as dist
@@ -178,6 +179,12 @@ def allocator_settings():
     assert torch.npu.memory_stats()["max_split_size"] == 64 << 20
 
 
+def sending_to_another_process():
+    with contextlib.suppress(NotImplementedError):
+        ForkingPickler.dumps(torch.ones(1).npu())
+    assert ("unsimulated", "torch.multiprocessing") in findings()
+
+
 CHECKS = {
     "torch._tensor_str:_str": printing,
     "torch.testing._comparison:TensorLikePair.compare": comparing,
@@ -206,6 +213,7 @@ CHECKS = {
     "torch.distributed:gather": gather_with_group_dst,
     "torch.distributed:gather_object": gather_with_group_dst,
     "torch._C:_accelerator_setAllocatorSettings": allocator_settings,
+    "torch.multiprocessing.reductions:reduce_storage": sending_to_another_process,
 }
 
 

@@ -18,6 +18,7 @@ from . import (
     flex_attention,
     meta,
     modules,
+    sharing,
     tensors,
 )
 
@@ -153,6 +154,11 @@ PATCHES = (
         "torch._C:_accelerator_setAllocatorSettings",
         allocator.configure_npu_too,
         "torch's own way to set the allocator's options does not reach the npu",
+    ),
+    Patch(
+        "torch.multiprocessing.reductions:reduce_storage",
+        sharing.refuse_npu_storage,
+        "sending an npu tensor to another process fails obscurely, or leaves the receiver waiting",
     ),
 )
 
