@@ -3,6 +3,7 @@
 PYTHON ?= python3
 TORCH ?= 2.13.0
 VENV ?= .venv
+LIBRARIES_VENV ?= $(VENV)-libraries
 FUZZ_SECONDS ?= 60
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
@@ -10,8 +11,8 @@ CXX_FILES = $(shell find csrc tests examples benchmarks -name '*.cpp' -o -name '
 # ATen includes omp.h, which the clang-tidy wheel lacks.
 TIDY_OPENMP = --extra-arg=-fno-openmp
 
-.PHONY: build compile demo test test-slow conformance upstream test-runtime fuzz bench docs \
-	lint format clean
+.PHONY: build compile demo test test-slow test-libraries conformance upstream test-runtime fuzz \
+	bench docs lint format clean
 
 build: $(VENV)/.installed
 
@@ -32,6 +33,12 @@ $(VENV)/.with-%: $(VENV)/.installed
 	pip install --quiet --no-build-isolation --editable '.[$*]'
 	touch $@
 
+# It uses the checkout's build, so the package is not installed there.
+$(LIBRARIES_VENV)/.installed: tests/libraries/requirements.txt
+	$(PYTHON) -m venv $(LIBRARIES_VENV)
+	$(LIBRARIES_VENV)/bin/pip install --quiet torch==$(TORCH) --requirement $<
+	touch $@
+
 demo: build
 	python examples/pad_sentences.py
 
@@ -41,6 +48,9 @@ test: build $(VENV)/.with-test
 
 test-slow: build $(VENV)/.with-test
 	pytest -m slow
+
+test-libraries: compile $(LIBRARIES_VENV)/.installed
+	OMP_NUM_THREADS=1 $(LIBRARIES_VENV)/bin/pytest -m libraries tests/libraries $(PYTEST_FLAGS)
 
 conformance: build $(VENV)/.with-test
 	OMP_NUM_THREADS=1 TORCHNPU_SIM_CHIP=ideal \

@@ -1,23 +1,20 @@
-"""transformers, accelerate and diffusers, unpatched, under the launcher."""
-
-import sys
-from pathlib import Path
+"""Three jobs of tests/libraries, in one process, with whichever releases are installed."""
 
 import pytest
 
-from support import run_python
-from support.launcher import CLEAN
-from torchnpu_sim import Report
+from support.libraries import JOBS, run_job
 
-SCRIPT = Path(__file__).with_name("use_libraries.py")
+CODE = f"""
+import sys
+sys.path.insert(0, {str(JOBS)!r})
+import accelerate_loop, diffusers_pipeline
+from accelerate.state import AcceleratorState
+AcceleratorState._reset_state(reset_partial_state=True)
+import transformers_trainer
+"""
 
 
 @pytest.mark.parametrize("transfer", ["0", pytest.param("1", marks=pytest.mark.slow)])
-def test_libraries_find_the_npu_and_trainer_trains_on_it(transfer, tmp_path):
-    command = ["-m", "torchnpu_sim", "run", "--report", "npu.json", "--", sys.executable, SCRIPT]
-    env = CLEAN | {"HF_HUB_OFFLINE": "1", "TORCH_TRANSFER_TO_NPU": transfer}
-    result = run_python(*command, env=env, cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
-    report = Report.load(tmp_path / "npu.json")
+def test_libraries_find_the_npu_and_train_on_it(transfer, tmp_path):
+    report = run_job("-c", CODE, folder=tmp_path, env={"TORCH_TRANSFER_TO_NPU": transfer})
     assert report.count("refusal") == 0
-    assert report.peak_memory[0].allocated_bytes > 0
