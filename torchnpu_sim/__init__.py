@@ -5,6 +5,7 @@ from types import ModuleType as _ModuleType
 
 from . import _loader  # noqa: F401  # isort: skip  (it checks torch before the library loads)
 from . import _journal, _registration
+from ._chip import use_chip
 from ._ops.assemble import assemble
 from ._ops.list_tensor import ListTensor, ListTensorDesc, get_include
 from ._ops.sparse_fill_empty_rows import infer_sparse_fill_empty_rows, sparse_fill_empty_rows
@@ -25,6 +26,7 @@ __all__ = [
     "infer_sparse_fill_empty_rows",
     "report",
     "sparse_fill_empty_rows",
+    "use_chip",
 ]
 
 

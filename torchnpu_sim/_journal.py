@@ -1,7 +1,7 @@
 """Gathers one report from a tree of processes. See Note [Why a journal] in driver/journal.h."""
 
 import atexit
-import dataclasses
+import contextlib
 import os
 import shutil
 import struct
@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import _C
-from ._report import KINDS, Finding, PeakMemory, Report, merged, to_text
+from ._report import Finding, PeakMemory, Report, decode_finding, merged
+from ._report.text import to_text
 
-MOST_PRINTED_PER_KIND = 20
 REPORT_VARIABLE = "TORCHNPU_SIM_REPORT"
 _FOLDER_VARIABLE = "_TORCHNPU_SIM_JOURNALS"
 _ROLL_CALLS_VARIABLE = "_TORCHNPU_SIM_ROLL_CALLS"
@@ -22,38 +22,44 @@ _CLAIMED_VARIABLE = "_TORCHNPU_SIM_CLAIMED_REPORT"  # the report that an ancesto
 _HEADER = struct.Struct("=qQ")
 
 
-class Collector:
-    """Makes this process and its descendants keep journals, and claims TORCHNPU_SIM_REPORT.
+class Journals:
+    """The journals of the processes that start theirs with `environment` set.
 
-    Within another collector's tree, the journals count for both.
+    Within the tree of other `Journals`, they count for both.
     """
 
     def __init__(self) -> None:
-        self._pid = os.getpid()
-        self.path = _unclaimed_report()
-        if self.path is not None:
-            _prepare_to_write(self.path)
-            os.environ[REPORT_VARIABLE] = os.environ[_CLAIMED_VARIABLE] = str(self.path)
         outer = os.environ.get(_FOLDER_VARIABLE, "")
-        self._roll_call = _C.RollCall()  # see Note [Why a roll call] in driver/roll_call.h
         outer_tickets = os.environ.get(_ROLL_CALLS_VARIABLE, "") if outer else ""
-        os.environ[_ROLL_CALLS_VARIABLE] = f"{self._roll_call.ticket} {outer_tickets}"
+        self._roll_call = _C.RollCall()  # see Note [Why a roll call] in driver/roll_call.h
         self._is_nested = os.path.isdir(outer)
         parent = outer if self._is_nested else None
         self._folder = Path(tempfile.mkdtemp(prefix="torchnpu_sim-", dir=parent)).absolute()
-        os.environ[_FOLDER_VARIABLE] = str(self._folder)
+        self.environment = {
+            _FOLDER_VARIABLE: str(self._folder),
+            _ROLL_CALLS_VARIABLE: f"{self._roll_call.ticket} {outer_tickets}",
+        }
 
-    def finish(self) -> Report:
-        """Reads the journals, and removes them unless an outer collector needs them."""
+    def read(self, *, own: bool = True) -> Report:
+        """Without `own`, this process's findings and peaks are left out."""
         expected = self._roll_call.processes  # first, since a process answers before it writes
         journals = [Path(top, name) for top, _, names in os.walk(self._folder) for name in names]
         journals = [path for path in journals if path.name.startswith("journal-")]
-        rows: list[Finding | PeakMemory] = []
+        processes = max(expected, len(journals))
+        findings: list[Finding] = []
+        peaks: list[PeakMemory] = []
         problems = []
         for journal in journals:
+            if not own and journal.name.startswith(f"journal-{os.getpid()}-"):
+                continue
+            earlier_peaks = len(peaks)
             try:
-                for row in _read(journal.read_bytes()):
-                    rows.append(row)  # one by one, to keep what precedes the damage
+                for row in _read(journal.read_bytes()):  # one by one, to keep what precedes damage
+                    if isinstance(row, Finding):
+                        findings.append(row)
+                    else:
+                        peaks.append(row)
+                processes -= len(peaks) == earlier_peaks  # it never started its devices
             except (OSError, ValueError) as error:
                 problems.append(f"cannot read {journal}: {error}")
         if code := self._roll_call.error:
@@ -61,14 +67,29 @@ class Collector:
             problems.insert(0, f"a process could not write its journal in {self._folder}: {cause}")
         if (missing := expected - len(journals)) > 0:
             problems.append(f"{missing} of {expected} journals are missing from {self._folder}")
+        return merged(processes, findings, peaks, problems)
+
+    def close(self) -> None:
+        """Removes the journals, unless the outer `Journals` need them."""
         if not self._is_nested:
             shutil.rmtree(self._folder, ignore_errors=True)
-        report = merged(
-            max(expected, len(journals)),
-            (row for row in rows if isinstance(row, Finding)),
-            (row for row in rows if isinstance(row, PeakMemory)),
-        )
-        return dataclasses.replace(report, incomplete=tuple(problems))
+
+
+class Collector:
+    """Makes this process and its descendants keep journals, and claims TORCHNPU_SIM_REPORT."""
+
+    def __init__(self) -> None:
+        self._pid = os.getpid()
+        self.path = _unclaimed_report()
+        if self.path is not None:
+            _prepare_to_write(self.path)
+            os.environ[REPORT_VARIABLE] = os.environ[_CLAIMED_VARIABLE] = str(self.path)
+        self._journals = Journals()
+        os.environ.update(self._journals.environment)
+
+    def finish(self) -> Report:
+        with contextlib.closing(self._journals):
+            return self._journals.read()
 
     def save(self, report: Report) -> bool:
         """Writes the claimed report, if there is one. Prints why, and returns False, on failure."""
@@ -87,7 +108,7 @@ class Collector:
         if not self.save(report) or report.incomplete:
             _C.fail_at_exit()
         if report.incomplete:
-            print(to_text(report, MOST_PRINTED_PER_KIND), file=sys.stderr)
+            print(to_text(report, brief=True), file=sys.stderr)
 
 
 def collect_if_asked() -> None:
@@ -129,7 +150,7 @@ def _prepare_to_write(path: Path) -> None:
 def _read(journal: bytes) -> Iterator[Finding | PeakMemory]:
     """Raises ValueError where the journal is damaged."""
     offset = 0
-    while offset == 0 or offset < len(journal):  # a journal has at least its process's peaks
+    while offset == 0 or offset < len(journal):  # a journal starts with its first entry
         start = offset + _HEADER.size
         if start > len(journal):
             raise ValueError("it is cut short")
@@ -137,13 +158,13 @@ def _read(journal: bytes) -> Iterator[Finding | PeakMemory]:
         offset = start + (size + 7) // 8 * 8
         if offset > len(journal):
             raise ValueError("it is cut short")
-        match journal[start : start + size].decode(errors="surrogatepass").split("\0", 5):
-            case ["finding", kind, op, detail, line, file] if kind in KINDS:
+        match journal[start : start + size].split(b"\xff"):
+            case [b"finding", *fields]:
                 if value > 0:
-                    yield Finding(kind, op, detail, file, int(line), value)
-            case ["allocated", device, chip, total]:
-                yield PeakMemory(int(device), chip, int(total), value, 0)
-            case ["reserved", device, chip, total]:
-                yield PeakMemory(int(device), chip, int(total), 0, value)
+                    yield decode_finding(fields, value)
+            case [b"allocated", device, chip, total]:
+                yield PeakMemory(int(device), chip.decode(), int(total), value, 0)
+            case [b"reserved", device, chip, total]:
+                yield PeakMemory(int(device), chip.decode(), int(total), 0, value)
             case _:
                 raise ValueError("it is damaged, or comes from another release")

@@ -2,7 +2,9 @@
 
 import importlib
 import os
+import re
 import sys
+import sysconfig
 
 import torch
 
@@ -19,7 +21,7 @@ def register() -> None:
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     patches.apply()
     _hccl.register()
-    _C.locate_calls_outside(_library_folders())
+    _C.locate_calls(_hidden_files(), _installed_files())
 
 
 def finish_autoload() -> None:
@@ -28,8 +30,21 @@ def finish_autoload() -> None:
         importlib.import_module("torch_npu")
 
 
-def _library_folders() -> list[str]:
+def _hidden_files() -> re.Pattern[str]:
     """Frames in these are never the line that a user would want to see."""
-    folders = [os.path.dirname(file) + os.sep for file in (torch.__file__, __file__)]
+    folders = [
+        os.path.dirname(each) + os.sep for each in (torch.__file__, __file__, importlib.__file__)
+    ]
     contextlib = os.path.join(os.path.dirname(os.__file__), "contextlib.py")
-    return [*folders, contextlib, "<eval_with_key>"]  # the last is code that torch.fx generates
+    generated = "<eval_with_key>"  # by torch.fx
+    return re.compile(_starts_with(*folders, contextlib, generated, "<frozen importlib"))
+
+
+def _installed_files() -> re.Pattern[str]:
+    """Packages, their commands and the standard library: the code that is not the user's."""
+    folders = [sysconfig.get_path("scripts") + os.sep, os.path.dirname(os.__file__) + os.sep]
+    return re.compile(f"/(site|dist)-packages/|{_starts_with(*folders, '<frozen ')}")
+
+
+def _starts_with(*prefixes: str) -> str:
+    return f"^({'|'.join(map(re.escape, prefixes))})"

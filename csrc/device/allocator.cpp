@@ -2,9 +2,11 @@
 
 #include <c10/core/CachingDeviceAllocator.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 
+#include "device/counted_errors.h"
 #include "device/device.h"
 #include "device/poison.h"
 #include "device/synchronize.h"
@@ -48,6 +50,22 @@ c10::CachingAllocator::StatArray c10_stats(const driver::PoolStats& stats) {
 
 driver::CachingAllocator& allocator_of(c10::DeviceIndex device) {
   return Driver::get().allocator(index_of(npu(device)));
+}
+
+[[noreturn]] void run_out_of_memory(int device, const driver::OutOfMemory& error) {
+  const driver::Settings& settings = Driver::get().settings();
+  driver::record_finding(
+      driver::FindingKind::OutOfMemory,
+      "allocation",
+      c10::str(
+          "does not fit npu:",
+          device,
+          " (",
+          settings.chip->name,
+          " with ",
+          driver::format_size(settings.memory_bytes),
+          ")"));
+  C10_THROW_ERROR(OutOfMemoryError, error.what());
 }
 
 class DeviceAllocator final : public c10::DeviceAllocator {
@@ -125,7 +143,8 @@ class DeviceAllocator final : public c10::DeviceAllocator {
   std::pair<std::size_t, std::size_t> getMemoryInfo(c10::DeviceIndex device) override {
     const driver::CachingAllocator& allocator = allocator_of(device);
     const std::size_t total = allocator.options().capacity;
-    return {total - allocator.stats().reserved_bytes.all.current, total};
+    const std::size_t reserved = allocator.stats().reserved_bytes.all.current;
+    return {total - std::min(reserved, total), total};
   }
 };
 
@@ -153,7 +172,7 @@ c10::DataPtr allocate(int device, std::size_t nbytes, driver::HostBytes&& bytes)
         std::move(bytes),
         gather != nullptr ? gather() : nullptr);
   } catch (const driver::OutOfMemory& error) {
-    C10_THROW_ERROR(OutOfMemoryError, error.what());
+    run_out_of_memory(device, error);
   }
   if (uninitialised && poisons_new_memory()) {
     poison(block->translate(block->address, nbytes), c10::kFloat);
@@ -174,6 +193,7 @@ void check_host_room(std::size_t nbytes, std::span<const std::byte> target) {
       driver::check_host_room(nbytes, target);
     }
   } catch (const driver::HostExhausted& error) {
+    count_host_exhaustion();
     C10_THROW_ERROR(OutOfMemoryError, error.what());
   }
 }
@@ -182,7 +202,7 @@ void refuse_allocation(int device, std::size_t nbytes) {
   try {
     Driver::get().allocator(device).refuse(nbytes, driver::selection.streams[device]);
   } catch (const driver::OutOfMemory& error) {
-    C10_THROW_ERROR(OutOfMemoryError, error.what());
+    run_out_of_memory(device, error);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <vector>
 
+#include "device/counted_errors.h"
 #include "device/device.h"
 
 namespace torchnpu_sim {
@@ -87,7 +88,7 @@ at::Generator generator_for_kernel(const std::optional<at::Generator>& source, i
                                 ? *source
                                 : default_generator(static_cast<c10::DeviceIndex>(device));
   TORCH_CHECK(
-      generator.device().type() == kNPU,
+      generator.device().type() == kNPU || is_on(npu(device), generator.device(), "generator"),
       "Expected a 'npu' device type for generator but found '",
       generator.device().type(),
       "'");

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "driver/fault_handler.h"
-#include "driver/journal.h"
 
 namespace torchnpu_sim::driver {
 namespace {
@@ -29,9 +28,7 @@ auto free_key(const Block& block) {
 } // namespace
 
 CachingAllocator::CachingAllocator(Options options, const AllocatorConfig& config)
-    : options_(options), config_(config) {
-  set_memory_fraction(config.memory_fraction);
-}
+    : options_(options), config_(config), fraction_(config.memory_fraction) {}
 
 BlockRef CachingAllocator::allocate(
     std::size_t nbytes, int stream, HostBytes&& bytes, std::shared_ptr<void> context) {
@@ -105,6 +102,16 @@ BlockRef CachingAllocator::find(Address address) {
   return count > 0 ? BlockRef::reclaim(&block) : BlockRef();
 }
 
+CachingAllocator::Options CachingAllocator::options() const {
+  const std::scoped_lock lock(mutex_);
+  return options_;
+}
+
+void CachingAllocator::set_options(const Options& options) {
+  const std::scoped_lock lock(mutex_);
+  options_ = options;
+}
+
 AllocatorConfig CachingAllocator::config() const {
   const std::scoped_lock lock(mutex_);
   return config_;
@@ -117,26 +124,23 @@ void CachingAllocator::configure(const AllocatorConfig& config) {
 
 void CachingAllocator::set_memory_fraction(double fraction) {
   const std::scoped_lock lock(mutex_);
-  allowed_ = static_cast<std::size_t>(fraction * static_cast<double>(options_.capacity));
+  fraction_ = fraction;
 }
 
 std::size_t CachingAllocator::unallocated_bytes() const {
   const std::scoped_lock lock(mutex_);
   const auto allocated = static_cast<std::size_t>(stats_.allocated_bytes.all.current);
-  const std::size_t limit = std::max(allowed_, reserved()); // a page may reach past the fraction
+  const std::size_t limit = std::max(allowed(), reserved()); // a page may reach past the fraction
   return limit - allocated;
 }
 
 MemoryStats CachingAllocator::stats() const {
   const std::scoped_lock lock(mutex_);
-  MemoryStats stats = stats_;
-  stats.fold_peaks_into_lifetime();
-  return stats;
+  return stats_;
 }
 
 void CachingAllocator::reset_peak_stats() {
   const std::scoped_lock lock(mutex_);
-  stats_.fold_peaks_into_lifetime();
   stats_.for_each_stat([](Stat& stat) { stat.peak = stat.current; });
 }
 
@@ -216,7 +220,7 @@ Block* CachingAllocator::best_fit(std::size_t size, int stream) const {
 bool CachingAllocator::may_reserve(
     std::size_t reserved, std::size_t size, std::size_t bytes) const {
   return reserved + bytes <= options_.capacity &&
-         (allowed_ == options_.capacity || reserved + config_.segment_size_for(size) <= allowed_);
+         (allowed() == options_.capacity || reserved + config_.segment_size_for(size) <= allowed());
 }
 
 Block* CachingAllocator::grow(std::size_t size, int stream) {
@@ -366,8 +370,10 @@ void CachingAllocator::remove_free(const Block& block) {
 void CachingAllocator::count_allocation(const Block& block, int sign) {
   stats_.allocation.add(*block.segment, sign);
   stats_.allocated_bytes.add(*block.segment, signed_size(block.size, sign));
-  journal_memory(
-      options_.device, stats_.allocated_bytes.all.current, stats_.reserved_bytes.all.current);
+  if (options_.peaks != nullptr && sign > 0) {
+    options_.peaks->allocated.raise_to(stats_.allocated_bytes.all.current);
+    options_.peaks->reserved.raise_to(stats_.reserved_bytes.all.current);
+  }
   if (block.size >= config_.max_split_size) {
     stats_.oversize_allocations.add(sign);
   }

@@ -10,6 +10,7 @@
 #include "driver/block.h"
 #include "driver/held_blocks.h"
 #include "driver/memory_stats.h"
+#include "driver/peaks.h"
 
 namespace torchnpu_sim::driver {
 
@@ -26,6 +27,7 @@ class CachingAllocator {
     std::size_t capacity = 0;
     std::size_t padding = 0;
     Timeline* timeline = nullptr; // `record_stream` needs one
+    Peaks* peaks = nullptr;
   };
 
   explicit CachingAllocator(Options options, const AllocatorConfig& config = {});
@@ -48,7 +50,9 @@ class CachingAllocator {
   /// Releases every segment and every page that has no live block.
   void empty_cache();
 
-  const Options& options() const { return options_; }
+  Options options() const;
+  /// Applies to later requests. With more reserved than the new capacity, none can grow.
+  void set_options(const Options& options);
   AllocatorConfig config() const;
   /// Applies to later requests. Segments keep their kind.
   void configure(const AllocatorConfig& config);
@@ -81,6 +85,9 @@ class CachingAllocator {
   // caching_allocator.cpp
   std::size_t rounded(std::size_t nbytes) const;
   std::size_t reserved() const { return stats_.reserved_bytes.all.current; }
+  std::size_t allowed() const {
+    return static_cast<std::size_t>(fraction_ * static_cast<double>(options_.capacity));
+  }
   bool may_serve(const Segment& segment, std::size_t free_size, std::size_t size) const;
   Block* best_fit(std::size_t size, int stream) const;
   bool may_reserve(std::size_t reserved, std::size_t size, std::size_t bytes) const;
@@ -124,10 +131,10 @@ class CachingAllocator {
   }
   void remember(MemoryEvent event);
 
-  const Options options_;
   mutable std::mutex mutex_;
+  Options options_;
   AllocatorConfig config_;
-  std::size_t allowed_ = 0;
+  double fraction_;
   std::map<Address, Segment> segments_;
   std::vector<Segment*> expandable_; // oldest first
   FreeBlocks free_blocks_;

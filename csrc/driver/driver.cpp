@@ -5,8 +5,6 @@
 #include <stdexcept>
 #include <string>
 
-#include "driver/journal.h"
-
 namespace torchnpu_sim::driver {
 namespace {
 
@@ -32,14 +30,19 @@ void check_not_forked() {
 } // namespace
 
 Driver::Driver(const Settings& settings, const AllocatorConfig& config)
-    : settings_(settings),
+    : all_settings_{settings},
+      settings_(&all_settings_.back()),
       race_detector_(settings.sanitize ? std::make_unique<RaceDetector>() : nullptr) {
   for (int device = 0; device < settings.device_count; ++device) {
-    allocators_.emplace_back(
-        CachingAllocator::Options{
-            device, settings.memory_bytes, settings.chip->family->padding, &timeline()},
-        config);
+    allocators_.emplace_back(allocator_options(device), config);
   }
+}
+
+CachingAllocator::Options Driver::allocator_options(int device) {
+  const Settings& now = settings();
+  Peaks& peaks =
+      peaks_.try_emplace({device, now.chip, now.memory_bytes}, device, now).first->second;
+  return {device, now.memory_bytes, now.chip->family->padding, &timeline(), &peaks};
 }
 
 Driver& Driver::start() {
@@ -54,7 +57,6 @@ Driver& Driver::start() {
     const std::scoped_lock lock(config_mutex);
     const AllocatorConfig config = allocator_config(settings);
     poison_forks();
-    open_journal(settings);
     return instance_ = new Driver(settings, config);
   }();
   return *driver;
@@ -62,7 +64,28 @@ Driver& Driver::start() {
 
 Settings Driver::current_settings() {
   const Driver* driver = instance_;
-  return driver != nullptr ? driver->settings_ : Settings::from_environment();
+  return driver != nullptr ? driver->settings() : Settings::from_environment();
+}
+
+void Driver::switch_chip(const Chip& chip, std::size_t memory_bytes) {
+  const std::scoped_lock lock(config_mutex);
+  Settings& changed = all_settings_.emplace_back(settings());
+  changed.chip = &chip;
+  changed.memory_bytes = memory_bytes;
+  settings_ = &changed;
+  for (int device = 0; device < changed.device_count; ++device) {
+    allocators_[device].set_options(allocator_options(device));
+  }
+}
+
+std::vector<const Peaks*> Driver::peaks() const {
+  const std::scoped_lock lock(config_mutex);
+  std::vector<const Peaks*> all;
+  all.reserve(peaks_.size());
+  for (const auto& entry : peaks_) {
+    all.push_back(&entry.second);
+  }
+  return all;
 }
 
 void Driver::configure_allocators(std::string_view text, AllocatorConfig::Setter setter) {
@@ -96,7 +119,7 @@ Stream Driver::pooled_stream(int device, bool urgent) {
 void Driver::throw_no_such_device(int device) const {
   throw std::runtime_error(
       "Invalid device npu:" + std::to_string(device) + ": this process has " +
-      std::to_string(settings_.device_count) +
+      std::to_string(settings().device_count) +
       " (see TORCHNPU_SIM_DEVICES and ASCEND_RT_VISIBLE_DEVICES).");
 }
 

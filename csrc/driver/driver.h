@@ -3,8 +3,11 @@
 #include <array>
 #include <atomic>
 #include <deque>
+#include <map>
 #include <memory>
 #include <string_view>
+#include <tuple>
+#include <vector>
 
 #include "driver/caching_allocator.h"
 #include "driver/fork.h"
@@ -14,7 +17,7 @@
 
 namespace torchnpu_sim::driver {
 
-/// The devices of this process. It starts on first use, which fixes the settings, and is never
+/// The devices of this process. It starts on first use, which reads the settings, and is never
 /// destroyed, because tensors and threads may outlive static objects.
 class Driver {
  public:
@@ -27,10 +30,15 @@ class Driver {
   /// The settings in force or, before the start, those that the environment gives now.
   static Settings current_settings();
 
-  const Settings& settings() const { return settings_; }
+  const Settings& settings() const { return *settings_.load(std::memory_order_acquire); }
+  /// Makes every device this chip, with this much memory. Live blocks stay, even if they do not
+  /// fit.
+  void switch_chip(const Chip& chip, std::size_t memory_bytes);
+  /// Of each device, as each chip that it has been.
+  std::vector<const Peaks*> peaks() const;
   /// Throws unless `device` is the index of a visible device.
   void check_device(int device) const {
-    if (device < 0 || device >= settings_.device_count) {
+    if (device < 0 || device >= settings().device_count) {
       throw_no_such_device(device);
     }
   }
@@ -55,10 +63,13 @@ class Driver {
  private:
   Driver(const Settings& settings, const AllocatorConfig& config);
   static Driver& start();
+  CachingAllocator::Options allocator_options(int device);
   [[noreturn]] void throw_no_such_device(int device) const;
 
   static inline std::atomic<Driver*> instance_ = nullptr;
-  const Settings settings_;
+  std::deque<Settings> all_settings_; // other threads may still be reading earlier ones
+  std::atomic<const Settings*> settings_;
+  std::map<std::tuple<int, const Chip*, std::size_t>, Peaks> peaks_;
   const std::unique_ptr<RaceDetector> race_detector_;
   Timeline timeline_; // without the sanitizer
   std::deque<CachingAllocator> allocators_;

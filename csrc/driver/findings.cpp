@@ -1,9 +1,11 @@
 #include "driver/findings.h"
 
+#include <pthread.h>
+
+#include <array>
 #include <atomic>
 #include <map>
 #include <mutex>
-#include <tuple>
 
 #include "driver/journal.h"
 
@@ -11,67 +13,92 @@ namespace torchnpu_sim::driver {
 namespace {
 
 struct Ledger {
-  using Key = std::tuple<FindingKind, const CallSite*, std::string, std::string>;
-  struct Count {
-    std::int64_t value;
-    JournalEntry journaled;
-  };
-
   std::mutex mutex;
-  std::map<Key, Count, std::less<>> counts;
-  const CallSite unknown_site{"<no Python frame>", 0};
+  std::map<Finding, JournalEntry> entries; // never erased, or a recurrence would journal another
+  std::array<std::map<const Finding*, std::int64_t>, 2> counts; // by Reader
 };
 
+/// Leaked, since threads may outlive static objects. A forked child starts with an empty one.
 Ledger& ledger() {
-  static auto* const instance = new Ledger; // leaked: threads may outlive static objects
+  static Ledger* instance = [] {
+    pthread_atfork(nullptr, nullptr, [] { instance = new Ledger; });
+    return new Ledger;
+  }();
   return *instance;
 }
 
-std::atomic<CallSiteSource> call_site_source = nullptr;
+const CallSite& or_unknown(const CallSite* site) {
+  static const auto* const unknown = new CallSite{"<no Python frame>", 0};
+  return site != nullptr ? *site : *unknown;
+}
+
+std::atomic<const Locator*> current_locator = nullptr;
+std::atomic<int> expecting_blocks = 0;
 
 } // namespace
 
-void set_call_site_source(CallSiteSource source) {
-  call_site_source = source;
+void set_locator(const Locator* locator) {
+  current_locator = locator;
 }
 
 const CallSite& current_call_site() {
-  const CallSiteSource source = call_site_source;
-  const CallSite* site = source != nullptr ? source() : nullptr;
-  return site != nullptr ? *site : ledger().unknown_site;
+  const Locator* locator = current_locator;
+  return or_unknown(locator != nullptr ? locator->site() : nullptr);
+}
+
+std::vector<std::string> Finding::fields() const {
+  const CallSite& site = or_unknown(origin.site);
+  const CallSite* user = origin.user_site;
+  return {
+      std::string(info_of(kind).name),
+      op,
+      detail,
+      site.file,
+      std::to_string(site.line),
+      user != nullptr ? user->file : "",
+      user != nullptr ? std::to_string(user->line) : "",
+      origin.package,
+      origin.function,
+      origin.autograd_node,
+      origin.test,
+      expected ? "1" : ""};
 }
 
 void record_finding(FindingKind kind, std::string_view op, std::string_view detail) {
-  const CallSite& site = current_call_site();
-  const auto key = std::tuple(kind, &site, op, detail);
+  const Locator* locator = current_locator;
+  Finding finding{
+      kind,
+      std::string(op),
+      std::string(detail),
+      locator != nullptr ? locator->origin() : Origin{},
+      info_of(kind).raises && expecting_blocks > 0};
   const std::scoped_lock lock(ledger().mutex);
-  auto entry = ledger().counts.find(key);
-  if (entry == ledger().counts.end()) {
-    const JournalEntry journaled(
-        {"finding", info_of(kind).name, op, detail, std::to_string(site.line), site.file});
-    entry = ledger().counts.emplace(Ledger::Key(key), Ledger::Count{0, journaled}).first;
+  const auto [entry, is_new] = ledger().entries.try_emplace(std::move(finding));
+  if (is_new) {
+    entry->second = JournalEntry("finding", entry->first.fields());
   }
-  ++entry->second.value;
-  entry->second.journaled.increment();
+  entry->second.increment();
+  for (auto& counts : ledger().counts) {
+    ++counts[&entry->first];
+  }
 }
 
-std::vector<Finding> findings() {
+std::vector<std::pair<Finding, std::int64_t>> findings(Reader reader, bool clear) {
   const std::scoped_lock lock(ledger().mutex);
-  std::vector<Finding> result;
-  for (const auto& [key, count] : ledger().counts) {
-    const auto& [kind, site, op, detail] = key;
-    if (count.value > 0) {
-      result.push_back({kind, op, detail, site, count.value});
-    }
+  auto& counts = ledger().counts.at(static_cast<std::size_t>(reader));
+  std::vector<std::pair<Finding, std::int64_t>> result;
+  result.reserve(counts.size());
+  for (const auto& [finding, count] : counts) {
+    result.emplace_back(*finding, count);
+  }
+  if (clear) {
+    counts.clear();
   }
   return result;
 }
 
-void clear_findings() {
-  const std::scoped_lock lock(ledger().mutex);
-  for (auto& [key, count] : ledger().counts) {
-    count.value = 0; // the entry stays, or each recurrence would lengthen the journal
-  }
+void expect_errors(int change) {
+  expecting_blocks += change;
 }
 
 } // namespace torchnpu_sim::driver

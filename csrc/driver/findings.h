@@ -1,9 +1,11 @@
 // Counts what would hurt on hardware, by the line of the user's program that caused it.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "driver/finding_kinds.h"
@@ -19,9 +21,24 @@ struct CallSite {
   std::string str() const { return printable_file + ":" + std::to_string(line); }
 };
 
-/// Gives the calling thread's place in the user's program, or null. Sites must live for ever.
-using CallSiteSource = const CallSite* (*)();
-void set_call_site_source(CallSiteSource source);
+/// Where a finding comes from. docs/guide/report.md explains the fields; an unknown one is empty.
+struct Origin {
+  const CallSite* site = nullptr;
+  const CallSite* user_site = nullptr;
+  std::string package;
+  std::string function;
+  std::string autograd_node;
+  std::string test;
+
+  auto operator<=>(const Origin&) const = default;
+};
+
+/// Finds the calling thread's place in the user's program. Sites must live for ever.
+struct Locator {
+  const CallSite* (*site)(); // may give null
+  Origin (*origin)();
+};
+void set_locator(const Locator* locator);
 /// May take the interpreter's lock, so call it with no lock held.
 const CallSite& current_call_site();
 
@@ -29,14 +46,25 @@ struct Finding {
   FindingKind kind;
   std::string op;
   std::string detail;
-  const CallSite* site;
-  std::int64_t count;
+  Origin origin;
+  bool expected; // an error that a test was waiting for
+
+  /// What torchnpu_sim/_report reads, from the journal or from this process.
+  std::vector<std::string> fields() const;
+  auto operator<=>(const Finding&) const = default;
 };
 
-/// Equal findings share one entry, so `detail` must not hold addresses or sizes.
+/// Equal findings share one entry, so `detail` must not hold addresses or sizes. It does not start
+/// the devices, and may take the interpreter's lock.
 void record_finding(FindingKind kind, std::string_view op, std::string_view detail);
-std::vector<Finding> findings();
-void clear_findings();
+
+/// Each reader has its own counts, so that one can start again without blinding the other.
+enum class Reader : std::uint8_t { Program, TestRunner };
+/// The findings since `reader` last cleared them, with their counts.
+std::vector<std::pair<Finding, std::int64_t>> findings(Reader reader, bool clear);
+
+/// Adds `change` to the number of blocks, in any thread, that a test expects to raise.
+void expect_errors(int change);
 
 /// While one lives, the thread is exempt from the chip's rules and its work is not reported.
 class SuspendRules {

@@ -1,15 +1,16 @@
 #include "driver/journal.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 #include <string>
 
 #include "driver/roll_call.h"
@@ -25,13 +26,7 @@ struct Journal {
   char* bytes;
 };
 
-struct Peaks {
-  JournalEntry allocated;
-  JournalEntry reserved;
-};
-
 std::atomic<const Journal*> journal = nullptr;
-std::array<Peaks, kMaxDevices> peaks;
 
 void give_up(int error) {
   journal = nullptr;
@@ -42,12 +37,12 @@ void give_up(int error) {
   }
 }
 
-std::string encode(std::initializer_list<std::string_view> label) {
+std::string encode(std::string_view type, const std::vector<std::string>& fields) {
   std::string entry(2 * kWord, '\0');
-  for (const std::string_view field : label) {
-    entry.append(field).push_back('\0');
+  entry.append(type);
+  for (const std::string& field : fields) {
+    entry.append("\xFF").append(field);
   }
-  entry.pop_back();
   const std::uint64_t size = entry.size() - 2 * kWord;
   std::memcpy(entry.data() + kWord, &size, kWord);
   entry.resize((entry.size() + kWord - 1) / kWord * kWord);
@@ -84,33 +79,13 @@ char* append(const Journal& to, const std::string& entry) {
   return to.bytes + end - entry.size();
 }
 
-} // namespace
-
-JournalEntry::JournalEntry(std::initializer_list<std::string_view> label) {
-  if (const Journal* current = journal) {
-    value_ = reinterpret_cast<std::int64_t*>(append(*current, encode(label)));
-  }
-}
-
-void JournalEntry::increment() const {
-  if (value_ != nullptr) {
-    ++std::atomic_ref(*value_); // a forked child shares the mapping
-  }
-}
-
-void JournalEntry::raise_to(std::int64_t value) const {
-  if (value_ != nullptr && value > *value_) {
-    *value_ = value;
-  }
-}
-
-void open_journal(const Settings& settings) {
+void open_journal() {
   const char* folder = std::getenv("_TORCHNPU_SIM_JOURNALS");
   if (folder == nullptr || *folder == '\0') {
     return;
   }
   answer_roll_calls();
-  std::string path = std::string(folder) + "/journal-XXXXXX";
+  std::string path = std::string(folder) + "/journal-" + std::to_string(getpid()) + "-XXXXXX";
   const int file = mkostemp(path.data(), O_CLOEXEC);
   if (file < 0) {
     give_up(errno);
@@ -124,19 +99,39 @@ void open_journal(const Settings& settings) {
     return;
   }
   journal = new Journal{path, static_cast<char*>(bytes)}; // leaked: threads may outlive statics
+}
 
-  const std::string total = std::to_string(settings.memory_bytes);
-  for (int device = 0; device < settings.device_count; ++device) {
-    const std::string index = std::to_string(device);
-    peaks.at(device) = {
-        JournalEntry({"allocated", index, settings.chip->name, total}),
-        JournalEntry({"reserved", index, settings.chip->name, total})};
+/// Null if none is kept. A forked child starts its own.
+const Journal* own_journal() {
+  static std::once_flag* opened = [] {
+    pthread_atfork(nullptr, nullptr, [] {
+      opened = new std::once_flag;
+      journal = nullptr;
+    });
+    return new std::once_flag;
+  }();
+  std::call_once(*opened, open_journal);
+  return journal;
+}
+
+} // namespace
+
+JournalEntry::JournalEntry(std::string_view type, const std::vector<std::string>& fields) {
+  if (const Journal* current = own_journal()) {
+    value_ = reinterpret_cast<std::int64_t*>(append(*current, encode(type, fields)));
   }
 }
 
-void journal_memory(int device, std::int64_t allocated, std::int64_t reserved) {
-  peaks[device].allocated.raise_to(allocated);
-  peaks[device].reserved.raise_to(reserved);
+void JournalEntry::increment() const {
+  if (value_ != nullptr) {
+    ++*value_;
+  }
+}
+
+void JournalEntry::store(std::int64_t value) const {
+  if (value_ != nullptr) {
+    *value_ = value;
+  }
 }
 
 } // namespace torchnpu_sim::driver

@@ -6,37 +6,32 @@
 // count is in the file as soon as it is stored.
 //
 // The file is a row of entries, which torchnpu_sim/_journal.py reads: an int64 value, the uint64
-// size of the label, and the label, whose fields are joined by NULs, padded to 8 bytes. Only the
-// last field may hold a NUL itself.
+// size of the label, and the label, padded to 8 bytes. Its fields are UTF-8, so the byte 0xFF can
+// stand between them.
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
+#include <string>
 #include <string_view>
-
-#include "driver/settings.h"
+#include <vector>
 
 namespace torchnpu_sim::driver {
 
 /// A number in the journal. Where no journal is kept, it does nothing.
+///
+/// A process's first entry starts its journal, if _TORCHNPU_SIM_JOURNALS names a folder. A failure,
+/// then or later, does not stop the program: see Note [Why a roll call].
 class JournalEntry {
  public:
   JournalEntry() = default;
-  explicit JournalEntry(std::initializer_list<std::string_view> label);
+  JournalEntry(std::string_view type, const std::vector<std::string>& fields);
 
-  void increment() const;
   /// Calls for one entry must not overlap.
-  void raise_to(std::int64_t value) const;
+  void increment() const;
+  void store(std::int64_t value) const;
 
  private:
   std::int64_t* value_ = nullptr;
 };
-
-/// Starts this process's journal, if _TORCHNPU_SIM_JOURNALS names a folder. Call it once.
-/// A failure, now or later, does not stop the program: see Note [Why a roll call].
-void open_journal(const Settings& settings);
-
-/// Call this with the lock of the device's allocator held.
-void journal_memory(int device, std::int64_t allocated, std::int64_t reserved);
 
 } // namespace torchnpu_sim::driver

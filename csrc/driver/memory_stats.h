@@ -60,13 +60,6 @@ struct MemoryStats {
   std::int64_t num_sync_all_streams = 0;
   std::int64_t num_device_alloc = 0;
   std::int64_t num_device_free = 0;
-  std::int64_t lifetime_peak_allocated = 0; // these two survive every reset
-  std::int64_t lifetime_peak_reserved = 0;
-
-  void fold_peaks_into_lifetime() {
-    lifetime_peak_allocated = std::max(lifetime_peak_allocated, allocated_bytes.all.peak);
-    lifetime_peak_reserved = std::max(lifetime_peak_reserved, reserved_bytes.all.peak);
-  }
 
   template <class Visit>
   void for_each_stat(Visit visit) {

@@ -149,7 +149,7 @@ void CachingAllocator::release_unused_memory() {
 
 void CachingAllocator::throw_out_of_memory(std::size_t nbytes, int stream) {
   const std::size_t size = rounded(nbytes);
-  const std::size_t unreserved = options_.capacity - reserved();
+  const std::size_t unreserved = options_.capacity - std::min(reserved(), options_.capacity);
   ++stats_.num_ooms;
   note(MemoryEvent::Action::OutOfMemory, unreserved, size, stream);
   if (nbytes >= kOneExbibyte) {
@@ -161,7 +161,7 @@ void CachingAllocator::throw_out_of_memory(std::size_t nbytes, int stream) {
       " total capacity; " + format_size(stats_.allocated_bytes.all.current) +
       " already allocated; " + format_size(stats_.active_bytes.all.current) + " current active; " +
       format_size(unreserved) + " free; " +
-      (allowed_ != options_.capacity ? format_size(allowed_) + " allowed; " : "") +
+      (allowed() != options_.capacity ? format_size(allowed()) + " allowed; " : "") +
       format_size(reserved()) + " reserved in total by PyTorch)." +
       (config_.expandable_segments
            ? ""

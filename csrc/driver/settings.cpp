@@ -23,12 +23,13 @@ std::string_view value_of(const char* variable) {
   return value != nullptr ? value : "";
 }
 
-[[noreturn]] void refuse(const char* variable, const std::string& accepted) {
-  std::string value(value_of(variable));
+[[noreturn]] void refuse(
+    std::string_view name, std::string_view text, const std::string& accepted) {
+  std::string value(text);
   // Python would fail to decode a message that is not UTF-8.
   std::ranges::replace_if(value, [](unsigned char byte) { return byte > 0x7F; }, '?');
   throw std::invalid_argument(
-      std::string(variable) + "='" + value + "' is not valid: it accepts " + accepted);
+      std::string(name) + "='" + value + "' is not valid: it accepts " + accepted);
 }
 
 /// Takes the leading number off `text`.
@@ -46,7 +47,7 @@ std::optional<Number> take_number(std::string_view& text) {
 bool read_flag(const char* variable) {
   const std::string_view value = value_of(variable);
   if (!value.empty() && value != "0" && value != "1") {
-    refuse(variable, "0 or 1");
+    refuse(variable, value, "0 or 1");
   }
   return value == "1";
 }
@@ -54,17 +55,7 @@ bool read_flag(const char* variable) {
 const Chip& read_chip() {
   constexpr const char* kVariable = "TORCHNPU_SIM_CHIP";
   const std::string_view name = value_of(kVariable);
-  if (name.empty()) {
-    return default_chip();
-  }
-  std::string names;
-  for (const Chip& chip : all_chips()) {
-    if (chip.name == name) {
-      return chip;
-    }
-    names.append(names.empty() ? "" : ", ").append(chip.name);
-  }
-  refuse(kVariable, "one of " + names);
+  return name.empty() ? default_chip() : parse_chip(kVariable, name);
 }
 
 int read_installed_devices() {
@@ -75,7 +66,8 @@ int read_installed_devices() {
   }
   const int count = take_number<int>(text).value_or(0);
   if (!text.empty() || count < 1 || count > kMaxDevices) {
-    refuse(kVariable, "a whole number from 1 to " + std::to_string(kMaxDevices));
+    refuse(
+        kVariable, value_of(kVariable), "a whole number from 1 to " + std::to_string(kMaxDevices));
   }
   return count;
 }
@@ -106,24 +98,37 @@ int count_visible_devices(int installed) {
 
 std::size_t read_memory(const Chip& chip) {
   constexpr const char* kVariable = "TORCHNPU_SIM_MEMORY";
-  constexpr std::array<std::pair<std::string_view, std::size_t>, 6> kUnits{
-      {{"", 1}, {"B", 1}, {"KiB", 1024}, {"MiB", kMiB}, {"GiB", 1024 * kMiB}, {"TiB", kTiB}}};
-  std::string_view text = value_of(kVariable);
-  if (text.empty()) {
-    return chip.memory_bytes;
-  }
-  const double amount = take_number<double>(text).value_or(0);
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-  for (const auto& [unit, scale] : kUnits) {
-    const double bytes = amount * static_cast<double>(scale);
-    if (text == unit && bytes >= 1 && bytes <= static_cast<double>(kTiB)) {
-      return static_cast<std::size_t>(bytes);
-    }
-  }
-  refuse(kVariable, "a size up to 1TiB, in bytes or with KiB, MiB or GiB, such as 64MiB or 8GiB");
+  const std::string_view text = value_of(kVariable);
+  return text.empty() ? chip.memory_bytes : parse_memory(kVariable, text);
 }
 
 } // namespace
+
+const Chip& parse_chip(std::string_view name, std::string_view text) {
+  std::string names;
+  for (const Chip& chip : all_chips()) {
+    if (chip.name == text) {
+      return chip;
+    }
+    names.append(names.empty() ? "" : ", ").append(chip.name);
+  }
+  refuse(name, text, "one of " + names);
+}
+
+std::size_t parse_memory(std::string_view name, std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, std::size_t>, 6> kUnits{
+      {{"", 1}, {"B", 1}, {"KiB", 1024}, {"MiB", kMiB}, {"GiB", 1024 * kMiB}, {"TiB", kTiB}}};
+  std::string_view rest = text;
+  const double amount = take_number<double>(rest).value_or(0);
+  rest.remove_prefix(std::min(rest.find_first_not_of(' '), rest.size()));
+  for (const auto& [unit, scale] : kUnits) {
+    const double bytes = amount * static_cast<double>(scale);
+    if (rest == unit && bytes >= 1 && bytes <= static_cast<double>(kTiB)) {
+      return static_cast<std::size_t>(bytes);
+    }
+  }
+  refuse(name, text, "a size up to 1TiB, in bytes or with KiB, MiB or GiB, such as 64MiB or 8GiB");
+}
 
 Settings Settings::from_environment() {
   const Chip& chip = read_chip();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string_view>
 
 #include "driver/chip.h"
 
@@ -19,5 +20,9 @@ struct Settings {
 
   static Settings from_environment();
 };
+
+// `name` is that of the variable or the argument, for the error.
+const Chip& parse_chip(std::string_view name, std::string_view text);
+std::size_t parse_memory(std::string_view name, std::string_view text);
 
 } // namespace torchnpu_sim::driver

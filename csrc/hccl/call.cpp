@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "device/allocator.h"
+#include "device/counted_errors.h"
 #include "device/device.h"
 #include "device/synchronize.h"
 #include "rules/chip_rules.h"
@@ -66,7 +67,7 @@ Tensors Call::write(const Tensors& tensors, Strides strides) {
 
 void Call::check(const at::Tensor& tensor, Strides strides) const {
   TORCH_CHECK_VALUE(
-      tensor.device() == npu(device()),
+      is_on(npu(device()), tensor.device(), name()),
       name(),
       ": all tensors must be on ",
       npu(device()),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "device/counted_errors.h"
 #include "device/generator.h"
 #include "launch/borrowed_arguments.h"
 #include "launch/chip/chip_kernel.h"
@@ -62,6 +63,7 @@ Stack call_cpu_kernel(KernelRun& run, const Call& call, c10::DispatchKey cpu_key
     }
     stack = host_arguments(run, call);
     if (!supply_missing_dtype(call, stack, chips_kernel)) {
+      count_simulator_limit(call.plan.name, "the CPU's kernel lacks a dtype that a chip may take");
       error.add_context(
           "This is a limit of the simulator's CPU kernel; a chip may take the dtype.");
       throw;

@@ -9,11 +9,19 @@
 #include <cstring>
 
 #include "device/allocator.h"
+#include "device/counted_errors.h"
 #include "device/device.h"
 #include "launch/host_allocator.h"
 
 namespace torchnpu_sim {
 namespace {
+
+void check_not_quantized(const at::Tensor& tensor) {
+  if (tensor.is_quantized()) {
+    count_simulator_limit("quantized tensor", "the simulated npu has none");
+    C10_THROW_ERROR(NotImplementedError, "npu has no quantized tensors.");
+  }
+}
 
 using c10::DispatchKey;
 using c10::DispatchKeySet;
@@ -173,7 +181,7 @@ at::Tensor Aliases::to_host(const at::Tensor& tensor) {
   } else if (tensor.is_nested()) {
     alias = nested_over(storage_to_host(tensor.storage()), tensor);
   } else {
-    TORCH_CHECK_NOT_IMPLEMENTED(!tensor.is_quantized(), "npu has no quantized tensors.");
+    check_not_quantized(tensor);
     alias = sparse_on(c10::kCPU, tensor, [&](const at::Tensor& part) {
       return to_host(sparse_members_.emplace_back(part));
     });
@@ -253,8 +261,8 @@ at::Tensor Aliases::to_device(at::Tensor result) {
   if (result.is_nested()) {
     return nested_over(storage_to_device(result.storage(), result.use_count() == 1), result);
   }
-  TORCH_CHECK_NOT_IMPLEMENTED(
-      !result.is_quantized() && !result.is_mkldnn(), "npu has no quantized or mkldnn tensors.");
+  check_not_quantized(result);
+  TORCH_CHECK_NOT_IMPLEMENTED(!result.is_mkldnn(), "npu has no mkldnn tensors.");
   return sparse_on(npu(device_), result, [&](const at::Tensor& part) { return to_device(part); });
 }
 

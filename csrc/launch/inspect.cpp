@@ -1,3 +1,4 @@
+#include "device/counted_errors.h"
 #include "launch/call.h"
 
 namespace torchnpu_sim {
@@ -42,7 +43,7 @@ void inspect(Call& call) {
         }
         is_first = false;
         TORCH_CHECK(
-            !argument.must_be_on_cpu || tensor.is_cpu(),
+            !argument.must_be_on_cpu || is_on(c10::kCPU, tensor.device(), call.plan.name),
             c10::str(call.plan.name, ": ", argument.name, " must be on the CPU, but is on "),
             tensor.device());
         const bool stays_on_cpu =

@@ -1,3 +1,4 @@
+#include "device/counted_errors.h"
 #include "device/storage_format.h"
 #include "launch/pipeline.h"
 #include "rules/call_conditions.h"
@@ -8,7 +9,7 @@ namespace {
 
 void check_one_device(const Call& call) {
   TORCH_CHECK(
-      !call.mixes_devices(),
+      !call.mixes_devices() || is_on(*call.device, *call.other_device, call.plan.name),
       "Expected all tensors to be on the same device, but found at least two devices, ",
       *call.device,
       " and ",

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "device/allocator.h"
+#include "device/counted_errors.h"
 #include "device/device.h"
 #include "device/generator.h"
 #include "driver/stream_turn.h"
@@ -42,7 +43,7 @@ struct Launch::State {
     TORCH_CHECK(tensor.defined(), run.name(), ": got an undefined tensor");
     const c10::Device device = npu(run.stream().device);
     TORCH_CHECK(
-        tensor.device() == device,
+        is_on(device, tensor.device(), run.name()),
         run.name(),
         ": expected a tensor on ",
         device,

@@ -1,7 +1,10 @@
 #include "python/call_site.h"
 
-#include <algorithm>
+#include <torch/csrc/autograd/function.h>
+
+#include <cstdlib>
 #include <map>
+#include <unordered_map>
 
 #include "rules/call_conditions.h"
 
@@ -10,30 +13,34 @@ namespace {
 
 using driver::CallSite;
 
-// With this, UTF-8 carries any str there and back, also a file name that had undecodable bytes.
-constexpr const char* kKeepSurrogates = "surrogatepass";
-
 /// Everything here is guarded by the GIL.
 struct Sites {
   struct File {
     std::string name;
     std::string printable_name;
-    bool is_library;
+    bool is_hidden;
+    bool is_installed;
     std::map<int, CallSite> lines;
   };
-  struct ByText {
-    bool operator()(const py::str& a, const py::str& b) const {
-      return PyUnicode_Compare(a.ptr(), b.ptr()) < 0;
-    }
+  struct Text {
+    std::size_t operator()(const py::str& text) const { return py::hash(text); }
+    bool operator()(const py::str& a, const py::str& b) const { return a.equal(b); }
   };
 
-  std::vector<py::str> library_folders;
-  std::map<py::str, File, ByText> files;
+  py::object hidden;
+  py::object installed;
+  std::unordered_map<py::str, File, Text, Text> files;
 };
 
 Sites& sites() {
   static auto* const instance = new Sites;
   return *instance;
+}
+
+/// With "surrogatepass", UTF-8 carries any str there and back, also a name with undecodable bytes.
+std::string exact(py::handle text) {
+  return py::reinterpret_steal<py::bytes>(
+      PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogatepass"));
 }
 
 /// `text` as in a Python literal, where control characters and undecodable bytes are escaped.
@@ -68,29 +75,83 @@ Sites::File& source_file_of(const PyCodeObject* code) {
   if (known != sites().files.end()) {
     return known->second;
   }
-  const bool is_library = std::ranges::any_of(sites().library_folders, [&](const py::str& folder) {
-    return name.attr("startswith")(folder).cast<bool>();
-  });
-  const py::bytes bytes = name.attr("encode")("utf-8", kKeepSurrogates);
-  Sites::File file{bytes, printable(name), is_library, {}};
+  const auto matches = [&](const py::object& pattern) {
+    return !pattern.attr("search")(name).is_none();
+  };
+  Sites::File file{
+      exact(name), printable(name), matches(sites().hidden), matches(sites().installed), {}};
   return sites().files.emplace(name, std::move(file)).first->second;
+}
+
+const CallSite* site_of(PyFrameObject* frame, Sites::File& file) {
+  const int line = PyFrame_GetLineNumber(frame);
+  const auto [entry, is_new] = file.lines.try_emplace(line);
+  if (is_new) {
+    entry->second = {file.name, line, file.printable_name};
+  }
+  return &entry->second;
 }
 
 const CallSite* find_call_site() {
   const CallSite* site = nullptr;
   walk_frames([&](PyFrameObject* frame, PyCodeObject* code) {
     Sites::File& file = source_file_of(code);
-    if (!file.is_library) {
-      const int line = PyFrame_GetLineNumber(frame);
-      const auto [entry, is_new] = file.lines.try_emplace(line);
-      if (is_new) {
-        entry->second = {file.name, line, file.printable_name};
-      }
-      site = &entry->second;
-    }
+    site = file.is_hidden ? nullptr : site_of(frame, file);
     return site == nullptr;
   });
   return site;
+}
+
+/// The first part of the name of the frame's module, which does not depend on where that is
+/// installed.
+std::string package_of(PyFrameObject* frame) {
+  const py::object globals = py::handle(reinterpret_cast<PyObject*>(frame)).attr("f_globals");
+  for (const char* key : {"__package__", "__name__"}) {
+    PyObject* value = PyDict_GetItemString(globals.ptr(), key);
+    if (value != nullptr && PyUnicode_Check(value) && PyUnicode_GET_LENGTH(value) > 0) {
+      const std::string name = exact(value);
+      return name == "__mp_main__" ? "__main__" : name.substr(0, name.find('.'));
+    }
+  }
+  return "";
+}
+
+std::string function_of(const PyCodeObject* code) {
+#if PY_VERSION_HEX >= 0x030B0000
+  return exact(code->co_qualname);
+#else
+  return exact(code->co_name);
+#endif
+}
+
+/// pytest sets the variable to "<node id> (<phase>)", and a test's children inherit it.
+std::string current_test() {
+  const char* variable = std::getenv("PYTEST_CURRENT_TEST");
+  const std::string_view value = variable != nullptr ? variable : "";
+  const std::string test(value.substr(0, value.rfind(" (")));
+  return exact(py::reinterpret_steal<py::str>(PyUnicode_DecodeFSDefault(test.c_str())));
+}
+
+driver::Origin find_origin() {
+  driver::Origin origin;
+  if (const auto node = torch::autograd::get_current_node()) {
+    origin.autograd_node = node->name();
+  }
+  walk_frames([&](PyFrameObject* frame, PyCodeObject* code) {
+    Sites::File& file = source_file_of(code);
+    if (file.is_hidden) {
+      return true;
+    }
+    if (origin.site == nullptr) {
+      origin.site = site_of(frame, file);
+      origin.package = package_of(frame);
+      origin.function = function_of(code);
+      origin.test = current_test();
+    }
+    origin.user_site = file.is_installed ? nullptr : site_of(frame, file);
+    return origin.user_site == nullptr;
+  });
+  return origin;
 }
 
 bool is_innermost(std::string_view function) {
@@ -104,14 +165,12 @@ bool is_innermost(std::string_view function) {
 
 } // namespace
 
-void locate_calls_outside(std::vector<py::str> folders) {
-  sites().library_folders = std::move(folders);
-  driver::set_call_site_source(&find_call_site);
+void locate_calls(py::object hidden, py::object installed) {
+  static constexpr driver::Locator kLocator{&find_call_site, &find_origin};
+  sites().hidden = std::move(hidden);
+  sites().installed = std::move(installed);
+  driver::set_locator(&kLocator);
   conditions::set_caller_test(&is_innermost);
-}
-
-py::str file_of(const CallSite& site) {
-  return py::bytes(site.file).attr("decode")("utf-8", kKeepSurrogates);
 }
 
 std::shared_ptr<void> gather_stack() {

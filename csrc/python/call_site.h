@@ -10,11 +10,10 @@
 
 namespace torchnpu_sim::python {
 
-/// From now on findings name the innermost Python frame whose file starts with none of `folders`.
-void locate_calls_outside(std::vector<py::str> folders);
-
-/// The very name that Python has for the site's file.
-py::str file_of(const driver::CallSite& site);
+/// From now on findings say where they come from. `hidden` and `installed` are patterns that are
+/// searched for in file names: a hidden frame is never named, and an installed one is not the
+/// user's.
+void locate_calls(py::object hidden, py::object installed);
 
 /// Its names are safe to print.
 struct Frame {

@@ -10,6 +10,7 @@
 #include <memory>
 #include <system_error>
 
+#include "driver/driver.h"
 #include "driver/roll_call.h"
 #include "python/bindings.h"
 #include "python/call_site.h"
@@ -21,11 +22,28 @@ using driver::FindingKindInfo;
 using driver::kFindingKinds;
 using driver::RollCall;
 
-py::list all_findings() {
+py::list read_findings(driver::Reader reader, bool clear) {
   py::list rows;
-  for (const auto& [kind, op, detail, site, count] : driver::findings()) {
+  for (const auto& [finding, count] : driver::findings(reader, clear)) {
+    py::list fields;
+    for (const std::string& field : finding.fields()) {
+      fields.append(py::bytes(field));
+    }
+    rows.append(py::make_tuple(fields, count));
+  }
+  return rows;
+}
+
+py::list all_peaks() {
+  py::list rows;
+  for (const driver::Peaks* peaks : driver::Driver::get().peaks()) {
     rows.append(
-        py::make_tuple(driver::info_of(kind).name, op, detail, file_of(*site), site->line, count));
+        py::make_tuple(
+            peaks->device,
+            peaks->chip->name,
+            peaks->capacity,
+            peaks->allocated.bytes(),
+            peaks->reserved.bytes()));
   }
   return rows;
 }
@@ -63,10 +81,14 @@ void bind_findings(py::module_& module) {
   py::class_<FindingKindInfo>(module, "FindingKind")
       .def_readonly("name", &FindingKindInfo::name)
       .def_readonly("heading", &FindingKindInfo::heading)
-      .def_readonly("always_checked", &FindingKindInfo::always_checked);
+      .def_readonly("always_checked", &FindingKindInfo::always_checked)
+      .def_readonly("raises", &FindingKindInfo::raises);
   module.def("finding_kinds", [] { return kFindingKinds; });
-  module.def("findings", &all_findings);
-  module.def("clear_findings", &driver::clear_findings);
+  module.def("findings", [](bool clear) { return read_findings(driver::Reader::Program, clear); });
+  module.def("take_test_findings", [] { return read_findings(driver::Reader::TestRunner, true); });
+  module.def("expect_errors", &driver::expect_errors);
+  module.def("peaks", &all_peaks);
+  module.def("locate_calls", &locate_calls);
   module.def("record_finding", &record_named_finding);
 
   py::class_<RollCall>(module, "RollCall")

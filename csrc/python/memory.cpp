@@ -112,10 +112,6 @@ void bind_memory(py::module_& module) {
         "num_sync_all_streams"_a = stats.num_sync_all_streams,
         "num_oom_rejections"_a = 0); // counts early refusals, an option that is not simulated
   });
-  module.def("lifetime_peaks", [](int device) {
-    const driver::MemoryStats stats = Driver::get().allocator(device).stats();
-    return std::pair(stats.lifetime_peak_allocated, stats.lifetime_peak_reserved);
-  });
   module.def("record_memory_history", [](std::size_t max_events, bool stacks) {
     for (int device = 0; device < Driver::get().settings().device_count; ++device) {
       Driver::get().allocator(device).record_history(max_events);

@@ -136,7 +136,8 @@ c10::ScalarType demoted(c10::ScalarType dtype) {
 
 bool jit_compile() {
   const JitCompile mode = jit_mode;
-  return mode == JitCompile::ChipDefault ? chip_family().jit_compile : mode == JitCompile::On;
+  return mode == JitCompile::ChipDefault ? chip_family().jit_compile
+                                         : mode == JitCompile::On && !chip_family().aclnn_only;
 }
 
 void set_jit_compile(bool enabled) {

@@ -9,7 +9,10 @@ from collections.abc import Sequence
 
 from .. import _C
 from .._journal import Collector
+from .._report import KINDS
+from .._report.gate import parse_kinds
 from . import _info, _ops, _run
+from ._review import FORMATS, Review, load_all
 
 _PROG = "torchnpu-sim"
 
@@ -40,13 +43,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     for flag in _FLAGS:
         if (value := getattr(options, flag, None)) is not None:
             os.environ[_variable(flag)] = value
+    failure = None
     try:
         settings = _C.settings()
         if options.action == "run":
             command = options.command[1:] if options.command[:1] == ["--"] else options.command
             if not command:
                 raise ValueError("no command to run")
+            review = _review(options)
             collector = Collector()
+        elif options.action == "report":
+            review, report = _review(options), load_all(options.files)
+            text, failure = review.show(report, options.format), review.failure(report)
         elif options.action == "info":
             text = _info.describe(settings)
         else:
@@ -54,10 +62,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (OSError, ValueError) as error:
         options.parser.error(str(error))
     if options.action == "run":
-        return _run.run(command, collector)
+        return _run.run(command, collector, review)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly in `torchnpu-sim info | head`
-    print(text)
-    return 0
+    print(text, flush=True)
+    if failure:
+        print(failure, file=sys.stderr)
+    return 1 if failure else 0
+
+
+def _review(options: argparse.Namespace) -> Review:
+    fail_on = parse_kinds(",".join(options.fail_on) if options.fail_on else ())
+    baseline = load_all(options.baseline)
+    return Review(baseline, fail_on, options.all)
 
 
 def _variable(flag: str) -> str:
@@ -82,6 +98,24 @@ def _parser() -> argparse.ArgumentParser:
 
     run = add_action("run", "run a command as if torch_npu and a chip were there", *_FLAGS)
     run.add_argument("command", nargs=argparse.REMAINDER, help="-- COMMAND [ARGUMENT...]")
+    report = add_action("report", "merge stored reports, and print them")
+    report.add_argument("files", nargs="+", metavar="FILE", help="written by `run --report`")
+    report.add_argument("--format", choices=FORMATS, default="text")
+    for action in run, report:
+        action.add_argument(
+            "--fail-on",
+            action="append",
+            metavar="KIND[,KIND]",
+            help=f"exit with 1 if there are such findings: {', '.join(KINDS)}",
+        )
+        action.add_argument(
+            "--baseline",
+            action="append",
+            default=[],
+            metavar="FILE",
+            help="accept the findings of this earlier report",
+        )
+        action.add_argument("--all", action="store_true", help="list every place, host waits too")
     add_action("info", "show the versions, the devices and the chips", "chip", "devices", "memory")
     ops = add_action("ops", "show how a chip treats an operator", "chip")
     ops.add_argument("name", metavar="NAME", help="such as cumsum, add.Tensor or npu_rms_norm")

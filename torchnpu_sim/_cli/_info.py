@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import torch
 
 from .. import _C
-from .._report import format_size
+from .._report.wording import format_size
 from ._run import SITE
 
 

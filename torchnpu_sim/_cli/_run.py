@@ -9,8 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from .._journal import MOST_PRINTED_PER_KIND, Collector
-from .._report import to_text
+from .._journal import Collector
+from ._review import Review
 from ._signals import SignalRelay
 
 SITE = Path(__file__).parent.parent / "_site"
@@ -18,7 +18,7 @@ SITE = Path(__file__).parent.parent / "_site"
 _PR_SET_PDEATHSIG = 1
 
 
-def run(command: list[str], collector: Collector) -> int:
+def run(command: list[str], collector: Collector, review: Review) -> int:
     """Ends as the command did: returns its exit status, or dies of the same signal."""
     try:
         status = _supervise(command)
@@ -28,12 +28,14 @@ def run(command: list[str], collector: Collector) -> int:
         return 127 if isinstance(error, FileNotFoundError) else 126  # as a shell
     report = collector.finish()
     saved = collector.save(report)
+    failure = review.failure(report)
+    text = "\n".join(filter(None, [review.show(report), failure]))
     with contextlib.suppress(OSError):  # a closed pipe or terminal must not change the status
-        os.write(2, f"\n{to_text(report, MOST_PRINTED_PER_KIND)}\n".encode())
+        os.write(2, f"\n{text}\n".encode())
     if status < 0:
         _die_of(-status)
         return 128 - status  # still here: signals do not kill a container's first process
-    return status or (0 if saved and not report.incomplete else 1)
+    return status or (0 if saved and not report.incomplete and not failure else 1)
 
 
 def _environment() -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import torch
 
+from .._unsimulated import limit
 from .streams import Event, current_stream
 
 
@@ -19,9 +20,9 @@ class ExternalEvent:
     def wait(self, stream: torch.Stream | None = None) -> None:
         """Makes `stream` wait for the marked work."""
         if self._recorded is None:
-            raise NotImplementedError(
-                "The simulator runs work at once, so a stream cannot wait for an ExternalEvent "
-                "that is yet to be recorded. This is the simulator's limit, not the chip's."
+            raise limit(
+                "ExternalEvent.wait",
+                "work runs at once, so it cannot wait for an event that is yet to be recorded",
             )
         self._recorded.wait(current_stream() if stream is None else stream)
 

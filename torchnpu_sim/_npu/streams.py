@@ -6,6 +6,7 @@ import torch
 
 from .._compat import originals
 from .._compat.private import NPU_DEVICE_TYPE as _NPU
+from .._unsimulated import limit
 from ._devices import set_device
 from ._state import Device, checked_index
 
@@ -22,7 +23,7 @@ class Event(originals.Event, metaclass=_EventType):
         cls, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False
     ) -> torch.Event:
         if interprocess:
-            raise NotImplementedError("The simulator cannot share events between processes.")
+            raise limit("Event", "the simulator cannot share events between processes")
         # A plain torch.Event, because torch's own methods refuse subclasses.
         return originals.Event("npu", enable_timing=enable_timing, blocking=blocking)
 

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from .. import _C  # noqa: F401  (defines the operators)
+from .. import _C
 from .._compat import private
 from .._compat.private import Operator
 
@@ -138,6 +138,7 @@ def _run_fake(operator: Operator, fake: Callable[..., Any], /, *args: Any, **kwa
     names = {tensor.device.type: name for name, tensor in _operands(operator, args, kwargs)}
     if (on_meta := names.pop("meta", None)) and names:
         device, other = names.popitem()
+        _C.record_finding("refusal", operator.name(), f"mixes devices: {device} and meta")
         raise RuntimeError(
             f"{operator.name()}: {on_meta} has device meta, but {other} has {device}. The "
             "operands must be on one npu."
@@ -146,6 +147,7 @@ def _run_fake(operator: Operator, fake: Callable[..., Any], /, *args: Any, **kwa
 
 
 def _refuse_cpu_tensors(operator: Operator, /, *args: Any, **kwargs: Any) -> NoReturn:
+    _C.record_finding("refusal", operator.name(), "got CPU tensors, but runs only on an npu")
     # The type that torch_npu's users get, from the dispatcher.
     raise NotImplementedError(
         f"{operator.name()} got CPU tensors, but runs only on npu tensors, here as on a chip."

@@ -9,6 +9,7 @@
 #include <array>
 #include <vector>
 
+#include "device/counted_errors.h"
 #include "op_api/assemble/tile_copy.h"
 #include "op_api/assemble/tile_overlap.h"
 #include "op_plugin/OpApiInterface.h"
@@ -63,7 +64,9 @@ void check_batch(const at::Tensor& out, at::TensorList inputs, at::IntArrayRef o
     };
     require_same("rank", input.dim(), rank);
     require_same("dtype", input.scalar_type(), out.scalar_type());
-    require_same("device", input.device(), out.device());
+    if (!torchnpu_sim::is_on(out.device(), input.device(), "npu::assemble")) {
+      require_same("device", input.device(), out.device());
+    }
     TORCH_CHECK(
         input.numel() <= INT32_MAX,
         "assemble: item ",

@@ -1,5 +1,6 @@
 #include "op_api/fused/common.h"
 
+#include "device/counted_errors.h"
 #include "rules/chip_rules.h"
 
 namespace op_api::fused {
@@ -56,12 +57,13 @@ void Checks::chip_limit(bool within, const char* what, const char* accepted) con
 }
 
 void Checks::simulator_limit(bool implemented, std::string_view what) const {
-  TORCH_CHECK_NOT_IMPLEMENTED(
-      implemented,
-      op,
-      ": ",
-      what,
-      " is not implemented. This is a limit of the simulator, not of the chip.");
+  if (!implemented) {
+    const std::string detail = c10::str(what, " is not implemented");
+    torchnpu_sim::count_simulator_limit(op, detail);
+    C10_THROW_ERROR(
+        NotImplementedError,
+        c10::str(op, ": ", detail, ". This is a limit of the simulator, not of the chip."));
+  }
 }
 
 void Checks::fail(const std::string& message) const {

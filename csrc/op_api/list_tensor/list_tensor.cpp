@@ -6,6 +6,7 @@
 #include <array>
 #include <vector>
 
+#include "device/counted_errors.h"
 #include "launch/aliases.h"
 #include "op_plugin/OpApiInterface.h"
 
@@ -19,7 +20,8 @@ void check_packable(const at::Tensor& tensor, std::size_t index, const at::Tenso
       index,
       " is not a dense tensor");
   TORCH_CHECK(
-      tensor.is_privateuseone() && tensor.device() == first.device(),
+      torchnpu_sim::is_on(first.device(), tensor.device(), "ListTensor") &&
+          tensor.is_privateuseone(),
       "ListTensor: all tensors must be on one npu, but tensor ",
       index,
       " is on ",

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "device/allocator.h"
+#include "device/counted_errors.h"
 #include "driver/driver.h"
 #include "driver/host_memory.h"
 #include "op_api/sparse_fill/row_filler.h"
@@ -149,6 +150,9 @@ void check_room(const at::Tensor& indices, const at::Tensor& values, std::int64_
     torchnpu_sim::refuse_allocation(device, least_output);
   }
   const std::size_t available = driver::available_host_bytes();
+  if (host_bytes > available) {
+    torchnpu_sim::count_host_exhaustion();
+  }
   TORCH_CHECK_WITH(
       OutOfMemoryError,
       host_bytes <= available,

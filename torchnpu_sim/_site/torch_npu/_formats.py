@@ -8,6 +8,7 @@ import torch
 
 from torchnpu_sim import _C
 from torchnpu_sim._compat.private import base_of
+from torchnpu_sim._unsimulated import limit
 
 
 class Format(enum.IntEnum):
@@ -65,10 +66,7 @@ def check_on_npu(function: str, *tensors: torch.Tensor) -> None:
 def refuse_options(function: str, **options: object) -> None:
     for name, value in options.items():
         if value is not None:
-            raise NotImplementedError(
-                f"{function}: {name} is not simulated. This is the simulator's limit, "
-                "not the chip's."
-            )
+            raise limit(function, f"{name} is not simulated")
 
 
 def get_npu_format(tensor: torch.Tensor) -> Format:

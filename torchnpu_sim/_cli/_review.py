@@ -1,0 +1,43 @@
+"""What `run` and `report` do with a report: compare it, print it, and gate on it."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from .._report import Report, merged, to_json
+from .._report.gate import failure, without_baseline
+from .._report.markup import to_github, to_markdown
+from .._report.text import to_text
+
+_FOR_PEOPLE = {"text": to_text, "markdown": to_markdown, "github": to_github}
+FORMATS = (*_FOR_PEOPLE, "json")
+
+
+@dataclasses.dataclass(frozen=True)
+class Review:
+    baseline: Report
+    fail_on: frozenset[str]
+    lists_all: bool
+
+    def show(self, report: Report, format: str = "text") -> str:
+        """What the baseline has not accepted."""
+        new = without_baseline(report, self.baseline)
+        if format == "json":
+            return to_json(new)
+        text = _FOR_PEOPLE[format](new, brief=not self.lists_all, asked_for=self.fail_on)
+        accepted = len(report.findings) - len(new.findings)
+        gap = "\n\n" if format == "markdown" else "\n"
+        return text + (f"{gap}Findings that the baseline accepts: {accepted}" if accepted else "")
+
+    def failure(self, report: Report) -> str | None:
+        reasons = failure(without_baseline(report, self.baseline), self.fail_on)
+        return reasons and f"torchnpu-sim: failing on {reasons}"
+
+
+def load_all(files: Sequence[str]) -> Report:
+    reports = [Report.load(file) for file in files]
+    return merged(
+        sum(report.processes for report in reports),
+        (finding for report in reports for finding in report.findings),
+        (peak for report in reports for peak in report.peak_memory),
+        (reason for report in reports for reason in report.incomplete),
+    )

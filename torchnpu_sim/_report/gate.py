@@ -1,0 +1,50 @@
+"""Decides which findings fail a run."""
+
+import dataclasses
+import os
+from collections.abc import Collection, Iterable
+
+from . import KINDS, Finding, Report, check_kind
+
+
+def parse_kinds(kinds: str | Iterable[str]) -> frozenset[str]:
+    """From names, or from one string with commas between them."""
+    names = [name.strip() for name in kinds.split(",")] if isinstance(kinds, str) else list(kinds)
+    for name in names:
+        check_kind(name)
+    return frozenset(names)
+
+
+def without_baseline(report: Report, baseline: Report) -> Report:
+    """Leaves out what the baseline has too, on whichever line and however often."""
+    known = [finding for finding in baseline.findings if not finding.expected]
+    functions = {_in_function(finding) for finding in known if finding.package is not None}
+    files = {_in_file(finding) for finding in known if finding.package is None}
+    new = (
+        finding
+        for finding in report.findings
+        if _in_function(finding) not in functions and _in_file(finding) not in files
+    )
+    return dataclasses.replace(report, findings=tuple(new))
+
+
+def trips(finding: Finding, fail_on: Collection[str]) -> bool:
+    return finding.kind in fail_on and not finding.expected
+
+
+def failure(report: Report, fail_on: Collection[str]) -> str | None:
+    """Why the report fails, such as "refusal (1x), fallback (3x)", or None if it passes."""
+    tripping = Report(findings=tuple(f for f in report.findings if trips(f, fail_on)))
+    reasons = [f"{kind} ({count}x)" for kind in KINDS if (count := tripping.count(kind))]
+    if fail_on and report.incomplete:
+        reasons.append("an incomplete report")
+    return ", ".join(reasons) or None
+
+
+def _in_function(finding: Finding) -> tuple[str | None, ...]:
+    return finding.kind, finding.op, finding.package, finding.function
+
+
+def _in_file(finding: Finding) -> tuple[str, ...]:
+    """For a baseline that was stored without packages and functions."""
+    return finding.kind, finding.op, os.path.basename(finding.file)
