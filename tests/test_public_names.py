@@ -9,7 +9,7 @@ import torchnpu_sim
 PUBLIC = {
     "torchnpu_sim": """
         ListTensor ListTensorDesc Report SparseFillEmptyRowsResult TensorRange assemble get_include
-        infer_sparse_fill_empty_rows report sparse_fill_empty_rows
+        infer_sparse_fill_empty_rows report sparse_fill_empty_rows use_chip
     """,
     "torchnpu_sim.extension": """
         BuildExtension NpuExtension load
@@ -60,7 +60,7 @@ def test_a_module_exports_its_names(name):
 
 
 def test_the_package_shows_nothing_else():
-    submodules = {"codegen", "extension", "testing"}
+    submodules = {"codegen", "extension", "pytest_plugin", "testing"}
     shown = {name for name in vars(torchnpu_sim) if not name.startswith("_")}
     assert shown - submodules == set(torchnpu_sim.__all__)
 

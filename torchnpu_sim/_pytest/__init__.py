@@ -1,0 +1,1 @@
+"""The parts of torchnpu_sim.pytest_plugin."""
