@@ -101,6 +101,7 @@ class Departures:
     int32_arguments: list[int]
     mixes_floats: bool
     broadcasts_batch: bool
+    takes_integers: bool
     drops_keepdim: bool
     ignores_memory_format: bool
     def __init__(self, name: str, overload: str) -> None: ...

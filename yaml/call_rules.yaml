@@ -351,6 +351,12 @@ index_fill_with_a_tensor:
   when: on_npu(value)
   host_wait: the host reads the value back
   source: [op-plugin/op_plugin/ops/opapi/IndexFillKernelNpuOpApi.cpp]
+index_fill_on_950:
+  operators: [index_fill.int_Scalar, index_fill.int_Tensor]
+  families: ["950"]
+  when: on_npu(index) and numel(index) > 0
+  host_wait: the host reads each index back
+  source: [op-plugin/op_plugin/ops/opapi/IndexFillKernelNpuOpApi.cpp]
 
 histogram_without_a_range:
   operators: [histc]

@@ -1,6 +1,7 @@
 // Dropout. A chip keeps a bit of the mask for each element, and so does a plain eager call here.
 // torch's formulas for forward mode, vmap and tensor subclasses need a bool mask, so those get one.
 
+#include <ATen/SavedTensorHooks.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/mul.h>
@@ -140,7 +141,8 @@ struct Dropout : torch::autograd::Function<Dropout> {
 // A transform calls the operator again on the bare tensors, and that call must not look plain.
 thread_local constinit bool expects_bools = false;
 
-/// No subclass, mode, transform, trace or tangent is involved.
+/// No subclass, mode, transform, trace or tangent is involved. Nor is a checkpoint, which must save
+/// the same mask when it recomputes, with or without a mode.
 bool is_plain_eager(const at::Tensor& input) {
   using c10::DispatchKey;
   constexpr c10::DispatchKeySet kOrdinary(
@@ -149,7 +151,7 @@ bool is_plain_eager(const at::Tensor& input) {
        DispatchKey::AutocastPrivateUse1,
        DispatchKey::ADInplaceOrView,
        DispatchKey::BackendSelect});
-  return !expects_bools &&
+  return !expects_bools && !at::SavedTensorDefaultHooks::get_hooks().has_value() &&
          kOrdinary.isSupersetOf(
              input.key_set() | c10::impl::tls_local_dispatch_key_set().included_) &&
          !input._fw_grad(0).defined();

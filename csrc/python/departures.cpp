@@ -16,6 +16,7 @@ struct Departures {
   std::vector<std::size_t> int32_arguments;
   bool mixes_floats;
   bool broadcasts_batch;
+  bool takes_integers;
   bool drops_keepdim;
   bool ignores_memory_format;
 };
@@ -37,6 +38,7 @@ Departures departures_of(const std::string& name, const std::string& overload) {
       .int32_arguments = int32_arguments,
       .mixes_floats = plan.traits.has(Trait::MixesFloats),
       .broadcasts_batch = plan.traits.has(Trait::BroadcastsBatch),
+      .takes_integers = plan.traits.has(Trait::TakesIntegers),
       .drops_keepdim = plan.traits.has(Trait::DropsKeepdim),
       .ignores_memory_format = plan.traits.has(Trait::IgnoresMemoryFormat),
   };
@@ -53,6 +55,7 @@ void bind_departures(py::module_& module) {
       .def_readonly("int32_arguments", &Departures::int32_arguments)
       .def_readonly("mixes_floats", &Departures::mixes_floats)
       .def_readonly("broadcasts_batch", &Departures::broadcasts_batch)
+      .def_readonly("takes_integers", &Departures::takes_integers)
       .def_readonly("drops_keepdim", &Departures::drops_keepdim)
       .def_readonly("ignores_memory_format", &Departures::ignores_memory_format);
 }

@@ -93,6 +93,7 @@ enum class Trait : std::uint8_t {
   SubtractsBools,
   SignsComplex,
   ComparesComplex,
+  ShiftsComplex,
   DrawsRealParts,
   TakesZeroNorm,
   ReturnsRunningStatistics,

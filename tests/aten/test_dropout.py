@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
+from torch.utils.flop_counter import FlopCounterMode
 
 from support import without_chip_rules
 
@@ -62,3 +63,10 @@ def test_transforms():
         assert torch.equal(*torch.autograd.forward_ad.unpack_dual(dual))
     rows = torch.vmap(F.dropout, randomness="different")(x)
     assert (rows.shape, rows.unique().tolist()) == ((4, 8), [0, 2])
+
+
+def test_a_checkpoint_recomputes_outside_the_mode_of_its_forward_pass():
+    x = ones(4, 8)
+    with FlopCounterMode(display=False):
+        result = checkpoint(F.dropout, x, use_reentrant=False)
+    assert torch.equal(torch.autograd.grad(result.sum(), x)[0], result)

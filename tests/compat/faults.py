@@ -117,6 +117,12 @@ def traced_strides():
     assert compiled(torch.arange(6.0).view(2, 3).npu()).tolist() == [0, 2, 4, 6, 8, 10]
 
 
+def traced_interpolate():
+    image, layer = torch.arange(12.0).view(1, 2, 2, 3), torch.nn.Upsample(scale_factor=2)
+    result = torch.compile(layer)(image.npu().permute(0, 3, 1, 2))
+    assert torch.equal(result.cpu(), layer(image.permute(0, 3, 1, 2)))
+
+
 def traced_writes():
     def doubled(x):
         y = x.clone()
@@ -198,6 +204,7 @@ CHECKS = {
     "torch:_TorchCompileInductorWrapper.__call__": default_compiler,
     "torch._subclasses.fake_tensor:FakeTensorMode.dispatch": traced_strides,
     "torch._subclasses.functional_tensor:FunctionalTensorMode.__torch_dispatch__": traced_writes,
+    "torch._prims_common:suggest_memory_format": traced_interpolate,
     "torch:ops.aten.scaled_dot_product_attention.default": decomposed_attention,
     "torch._prims.rng_prims:run_and_save_rng_state": compiled_checkpoint,
     "torch._prims.rng_prims:run_with_rng_state": compiled_checkpoint,

@@ -7,6 +7,7 @@ import torch
 from torch.nn import functional as F
 
 from support import assert_bit_equal, isolated
+from torchnpu_sim import use_chip
 
 FLOATS = torch.float16, torch.bfloat16, torch.float32
 MIXES = [pair for pair in itertools.product(FLOATS, repeat=2) if pair[0] != pair[1]]
@@ -329,7 +330,34 @@ def test_argmin_of_everything_has_no_dimension_to_keep():
     assert x.argmin(1, keepdim=True).shape == (2, 1)
 
 
-@isolated(TORCHNPU_SIM_CHIP="ideal")
+@pytest.mark.parametrize("dim", [None, -1, (0, 1)])
+@pytest.mark.parametrize("shift", [torch.fft.fftshift, torch.fft.ifftshift])
+def test_complex_shifts_have_gradients_and_compile(shift, dim):
+    x, weights = torch.randn(2, 3, 5, dtype=torch.complex64)
+    on_npu = x.npu().requires_grad_()
+    result = eager_and_compiled(lambda x: shift(x, dim), on_npu)
+    assert_bit_equal(result, shift(x, dim))
+    expected = torch.autograd.grad(shift(x.requires_grad_(), dim), x, weights)[0]
+    assert_bit_equal(torch.autograd.grad(shift(on_npu, dim), on_npu, weights.npu())[0], expected)
+
+
+def test_an_integer_mean_compiles():
+    x = torch.tensor([[1, 2], [4, 8]], dtype=torch.int32, device="npu")
+    means = eager_and_compiled(lambda x: (x.mean(), x.mean(1), x.mean(dtype=torch.float32)), x)
+    assert [each.tolist() for each in means] == [3, [1, 6], 3.75]
+
+
+def test_a_traced_foreach_operator_keeps_the_strides_that_it_writes():
+    def doubled(x):
+        y = x.clone()
+        torch._foreach_mul_([y], 2.0)
+        return y.t().view(-1)
+
+    x = r(3, 4)
+    assert torch.equal(eager_and_compiled(doubled, x.t()), 2 * x.view(-1))
+
+
+@use_chip("ideal")
 def test_the_ideal_chip_takes_and_gives_what_the_cpu_does():
     x = permuted()
     assert (x * 2).stride() == x.stride()

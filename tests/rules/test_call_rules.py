@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 import torchnpu_sim
 from support import isolated, run_isolated
+from torchnpu_sim import use_chip
 
 aten = torch.ops.aten
 f8, f16, bf16, f32, f64 = torch.float8_e4m3fn, torch.half, torch.bfloat16, torch.float, torch.double
@@ -217,7 +218,7 @@ def test_a_finding_and_the_input_next_to_it(kind, name):
     assert (counted(kind, call, reported), counted(kind, call, clean)) == (1, 0)
 
 
-@isolated(TORCHNPU_SIM_CHIP="ideal")
+@use_chip("ideal")
 def test_the_ideal_chip_has_no_call_rule():
     for call, refused, *_ in REFUSALS.values():
         assert counted("refusal", call, refused) == 0
@@ -225,7 +226,7 @@ def test_the_ideal_chip_has_no_call_rule():
         assert [counted(kind, call, x) for call, x, _ in cases.values()] == [0] * len(cases)
 
 
-@isolated(TORCHNPU_SIM_CHIP="Ascend950")
+@use_chip("Ascend950")
 def test_the_rules_of_950():
     for name in ("float8", "dilation 2d", "cat", "scatter out", "index_fill"):
         assert counted("refusal", *REFUSALS[name][:2]) == 0
@@ -233,11 +234,13 @@ def test_the_rules_of_950():
         with pytest.raises(RuntimeError, match=r"not supported.* on Ascend950"):
             REFUSALS[name][0](npu, value)
     assert counted("fallback", scatter_reduce, "sum") == 1
+    assert counted("synchronization", lambda t: t(3).index_fill(0, t(1).long() * 0, 1.0)) == 1
+    assert counted("synchronization", lambda t: t(3).index_fill_(0, t(1).long() * 0, 1.0)) == 0
     assert counted("ai_cpu", *FINDINGS["ai_cpu"]["sort"][:2]) == 0
     assert counted("divergence", *FINDINGS["divergence"]["indices"][:2]) == 0
 
 
-@isolated(TORCHNPU_SIM_CHIP="Ascend310P3")
+@use_chip("Ascend310P3")
 def test_the_rules_of_an_older_chip():
     def unscale(t):
         values = t(4)

@@ -20,14 +20,16 @@ class Expectations:
 def read_expectations(path: Path, suite: str) -> Expectations:
     """Raises ValueError if the file has no valid entry for `suite`."""
     try:
-        suites = yaml.safe_load(path.read_text())
+        suites = yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
         raise ValueError(f"{path}: {error}") from None
     match suites.get(suite) if isinstance(suites, dict) else None:
         case {"minimum_percent": int() | float() as minimum, "failures": list(groups)}:
             pass
         case _:
-            raise ValueError(f"{path} needs an entry {suite!r} with minimum_percent and failures")
+            raise ValueError(
+                f"{path} needs an entry {suite!r} with a number minimum_percent and a list failures"
+            )
     reasons: dict[str, str] = {}
     for group in groups:
         match group:

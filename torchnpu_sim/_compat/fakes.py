@@ -33,6 +33,10 @@ def _is_dense_npu(value: Any) -> bool:
     return isinstance(value, Tensor) and (value.device.type, value.layout) == ("npu", torch.strided)
 
 
+def _contiguous_copy(tensor: Tensor) -> Tensor:
+    return tensor.clone(memory_format=torch.contiguous_format)
+
+
 def _departures_of(op: Operator, args: Any) -> "_C.Departures | None":
     on_npu = private.is_aten_kernel(op) and any(map(_is_dense_npu, private.tree_leaves(args)))
     return _C.Departures(*private.names_of(op)) if on_npu and _C.follows_a_real_chip() else None
@@ -55,11 +59,18 @@ def _as_torch_takes(chip: "_C.Departures", args: list[Any], kwargs: dict[str, An
         kwargs["memory_format"] = torch.contiguous_format
 
 
+def _has_only_integers(op: Operator, args: list[Any], kwargs: dict[str, Any]) -> bool:
+    """Of a call that writes nothing and names no dtype; tracing makes the others so."""
+    tensors = [each for each in args if isinstance(each, Tensor)]
+    is_plain = kwargs.get("dtype") is None and not any(a.is_write for a in private.arguments_of(op))
+    return is_plain and not any(each.is_floating_point() or each.is_complex() for each in tensors)
+
+
 def _as_the_chip_gives(chip: "_C.Departures", result: Tensor) -> Tensor:
     if chip.gives_int32_indices and result.dtype == torch.int64:
         result = result.int()
     if chip.has_contiguous_results and _is_dense_npu(result) and not private.is_contiguous(result):
-        result = result.clone(memory_format=torch.contiguous_format)
+        result = _contiguous_copy(result)
     return result
 
 
@@ -76,6 +87,9 @@ def predict_the_chip(dispatch: Dispatch) -> Dispatch:
         try:
             with mode:
                 _as_torch_takes(chip, args, kwargs)
+            if chip.takes_integers and _has_only_integers(op, args, kwargs):
+                with mode:
+                    return op(args[0].double(), *args[1:], **kwargs).to(args[0].dtype)
             results = dispatch(mode, op, types, tuple(args), kwargs)
             return private.map_tensors(functools.partial(_as_the_chip_gives, chip), results)
         finally:
@@ -89,13 +103,28 @@ def keep_written_strides(dispatch: Dispatch) -> Dispatch:
 
     @functools.wraps(dispatch)
     def wrapper(mode: Any, op: Operator, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if not (_writes_values_in_place(op) and _is_strided_on_a_chip(args[0])):
+        written = private.tree_leaves(args[0]) if _writes_values_in_place(op) else []
+        if not any(map(_is_strided_on_a_chip, written)):
             return dispatch(mode, op, types, args, kwargs)
         with mode:
-            spare = args[0].clone(memory_format=torch.contiguous_format)
-            return args[0].copy_(op(spare, *args[1:], **(kwargs or {})))
+            spares = private.map_tensors(_contiguous_copy, args[0])
+            result = op(spares, *args[1:], **(kwargs or {}))
+            for operand, spare in zip(written, private.tree_leaves(spares), strict=True):
+                operand.copy_(spare)
+        return args[0] if result is spares else result
 
     return wrapper
+
+
+def suggest_contiguous(suggest: Dispatch) -> Dispatch:
+    """For the decompositions that stand in for a chip's kernels."""
+
+    @functools.wraps(suggest)
+    def suggest_memory_format(tensor: Any) -> Any:
+        on_a_chip = _is_dense_npu(tensor) and _C.follows_a_real_chip()
+        return torch.contiguous_format if on_a_chip else suggest(tensor)
+
+    return suggest_memory_format
 
 
 def _writes_values_in_place(op: Operator) -> bool:

@@ -115,6 +115,11 @@ PATCHES = (
         "in a traced graph, an in-place operator makes its operand contiguous",
     ),
     Patch(
+        "torch._prims_common:suggest_memory_format",
+        fakes.suggest_contiguous,
+        "a traced interpolate asks for channels-last, which a chip refuses and nobody named",
+    ),
+    Patch(
         "torch:ops.aten.scaled_dot_product_attention.default",
         compiling.decompose_attention_as_a_chip,
         "an exported graph decomposes attention with the CPU's strides, and a later view fails",

@@ -1,6 +1,7 @@
 #include "launch/chip/chip_kernel.h"
 
 #include <ATen/TensorOperators.h>
+#include <ATen/WrapDimUtils.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/real.h>
 #include <ATen/ops/result_type.h>
@@ -8,6 +9,7 @@
 #include <ATen/ops/view_as_real.h>
 
 #include <bit>
+#include <numeric>
 
 #include "launch/chip/missing_dtypes.h"
 #include "launch/half/float32_call.h"
@@ -247,6 +249,21 @@ void compare_complex(const Departing& call) {
   }
 }
 
+/// As pairs of real numbers, since autograd and traces see the `roll` that this becomes.
+void shift_complex(const Departing& call) {
+  const at::Tensor input = call.stack.front().toTensor();
+  if (!input.is_complex() || input.dim() == 0) {
+    return call.pass_on();
+  }
+  std::vector<std::int64_t> dims(input.dim());
+  std::iota(dims.begin(), dims.end(), 0);
+  dims = call["dim"].isNone() ? dims : call["dim"].toIntVector();
+  at::maybe_wrap_dims(dims, input.dim());
+  call.stack = {at::view_as_real(input.resolve_conj()), dims};
+  call.pass_on();
+  call.stack[0] = at::view_as_complex(call.stack[0].toTensor().contiguous());
+}
+
 void draw_real_parts(const Departing& call) {
   call.pass_on([](Operand, const at::Tensor& tensor) {
     return tensor.is_complex() ? at::real(tensor).clone() : tensor;
@@ -319,6 +336,7 @@ constexpr auto kDepartures = std::to_array<Departure>({
     {Trait::SubtractsBools, facts::bit(at::kBool), subtract_bools},
     {Trait::SignsComplex, ~kFloats, sign_complex},
     {Trait::ComparesComplex, ~kFloats, compare_complex},
+    {Trait::ShiftsComplex, ~kFloats, shift_complex},
     {Trait::DrawsRealParts, ~kFloats, draw_real_parts},
     {Trait::TakesZeroNorm, kFloats, take_zero_norm},
     {Trait::ReturnsRunningStatistics, kFloats, return_running_statistics},
