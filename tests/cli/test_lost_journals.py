@@ -100,7 +100,7 @@ DAMAGES = {
     "emptied": (lambda data: b"", "cut short", []),
     "altered": (
         lambda data: data.replace(b"demotion", b"devotion"),
-        "damaged",
+        "Unknown kind 'devotion'",
         ["synchronization"],
     ),
     "zeroed": (lambda data: bytes(len(data)), "damaged", []),

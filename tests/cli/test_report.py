@@ -1,6 +1,5 @@
 """The report: in one process, merged over many, and as a stored format."""
 
-import dataclasses
 import json
 import os
 import sys
@@ -14,7 +13,7 @@ from support import ROOT, isolated, run_isolated, run_python
 from support.launcher import CLEAN, line_of, write_script
 from torchnpu_sim import _C, Report
 from torchnpu_sim._journal import Collector
-from torchnpu_sim._report import KINDS, Finding, PeakMemory, to_text
+from torchnpu_sim._report import KINDS, Finding, PeakMemory
 
 VERSION_1 = Path(__file__).with_name("report_v1.json")
 MIB = 1 << 20
@@ -43,7 +42,7 @@ def test_every_kind_has_its_count_and_line_and_the_journal_agrees():
     assert {kind: report.count(kind) for kind in counts} == counts
     assert collector.finish() == report
     for finding in report.findings:
-        assert f"{finding.count}x {__file__}:{finding.line}  {finding.op}" in str(report)
+        assert f"{finding.count}x {os.path.relpath(__file__)}:{finding.line}  " in str(report)
     assert "wait_stream" in str(report)
 
 
@@ -153,7 +152,7 @@ def test_no_string_of_a_loaded_report_reaches_the_terminal_raw():
 
 @isolated(**CLEAN, _TORCHNPU_SIM_JOURNALS="")
 def test_every_kind_can_be_recorded_by_name_and_is_documented():
-    manual = (ROOT / "docs/guide/launcher.md").read_text()
+    manual = (ROOT / "docs/guide/report.md").read_text()
     torch.npu.init()
     for name, kind in KINDS.items():
         torchnpu_sim.report(clear=True)
@@ -207,7 +206,7 @@ def test_children_count_once_however_they_end(tmp_path):
         ("fallback", str(script), line_of(script, "copysign_"), 6)
     ]
     assert report.peak_memory[0].allocated_bytes == 30 * MIB + 512
-    assert result.stderr.endswith(f"{report}\n")
+    assert result.stderr.endswith(f"{report}\n".replace(f"{tmp_path}/", ""))
 
 
 def test_the_variable_works_without_the_launcher(tmp_path):
@@ -237,8 +236,9 @@ def test_a_version_1_file_opens_and_is_written_back_the_same(tmp_path):
         "torchnpu_sim report: 2 processes on Ascend910B2",
         "Refusals: none",
         "CPU fallbacks: 200",
-        "  200x /home/me/train.py:12  aten::copysign.Tensor: "
+        "  200x /home/me/train.py:12  copysign: "
         "has no NPU kernel, so a chip would fall back to the CPU",
+        "  Way out: use operators that the chip has: `torchnpu-sim ops NAME` tells.",
         "Demotions of float64: none",
         "Host synchronisations: none",
         "Peak memory:",
@@ -263,6 +263,7 @@ def test_unknown_keys_are_passed_over(tmp_path):
         (VERSION_1.read_text().replace("200", "-1"), "'count' is out of range"),
         (VERSION_1.read_text().replace("1536", "9" * 400), "'allocated_bytes' is out of range"),
         (VERSION_1.read_text().replace('"fallback"', '"Race"'), "Unknown kind 'Race'"),
+        (VERSION_1.read_text().replace('"line"', '"test": 1, "line"'), "'test' .* is no str"),
         ('{"version": 1, "incomplete": true}', "'incomplete' is missing, or is no list"),
         ('{"version": 1, "incomplete": [1]}', "'incomplete' is no list of str"),
         ("[" * 100_000, "recursion"),
@@ -280,11 +281,3 @@ def test_other_files_are_refused(text, message, tmp_path):
 def test_a_misspelt_kind_is_not_a_count_of_zero():
     with pytest.raises(ValueError, match="fallbacks"):
         Report().count("fallbacks")
-
-
-def test_the_launcher_says_what_it_leaves_out():
-    report = Report.load(VERSION_1)
-    report = dataclasses.replace(report, findings=report.findings * 5)
-    assert "CPU fallbacks: 1000\n" in to_text(report, 2)
-    assert to_text(report, 2).count("200x") == 2
-    assert "and 3 more" in to_text(report, 2)

@@ -6,6 +6,7 @@ from torch import nn
 
 from support import found, isolated, run_isolated
 from support.launcher import CLEAN
+from torchnpu_sim import use_chip
 
 
 @isolated(**CLEAN)
@@ -30,7 +31,7 @@ def test_a_modules_memory_format_reaches_only_weights_of_rank_four():
         nn.Conv2d(2, 2, 2).to("npu", memory_format=torch.channels_last)
 
 
-@isolated(TORCHNPU_SIM_CHIP="ideal")
+@use_chip("ideal")
 def test_the_ideal_chip_formats_weights_of_rank_five():
     layer = nn.Conv3d(2, 2, 2).to("npu", memory_format=torch.channels_last_3d)
     assert layer.weight.is_contiguous(memory_format=torch.channels_last_3d)

@@ -8,6 +8,7 @@ import torch
 from torch.nn import functional as F
 
 from support import assert_bit_equal, isolated
+from torchnpu_sim import use_chip
 
 NARROW = pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16], ids=str)
 CAPABILITIES = torch.cpu.get_capabilities()
@@ -142,7 +143,7 @@ def test_attention(dtype, keys, mask_shape, one_thread):
         torch.testing.assert_close(result.cpu().float(), expected, rtol=0, atol=tolerance)
 
 
-@isolated(TORCHNPU_SIM_CHIP="ideal")
+@use_chip("ideal")
 def test_the_ideal_chip_keeps_the_cpus_bits():
     x = torch.randn(2, 40, 40, 40).bfloat16()
     for call in (torch.matmul, F.conv2d, lambda a, b: F.scaled_dot_product_attention(a, b, b)):

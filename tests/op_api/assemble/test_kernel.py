@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from support import assert_bit_equal, bits, isolated, run_isolated
-from torchnpu_sim import _C, assemble
+from support import assert_bit_equal, bits, isolated
+from torchnpu_sim import _C, assemble, use_chip
 
 
 def ones(*shape, **kwargs):
@@ -307,12 +307,14 @@ def on_a_chip(supported):
 
 @pytest.mark.parametrize("chip", ["Ascend910A", "Ascend310P3", "Ascend310B"])
 def test_chips_that_refuse(chip):
-    run_isolated(on_a_chip, False, env={"TORCHNPU_SIM_CHIP": chip})
+    with use_chip(chip):
+        on_a_chip(False)
 
 
 @pytest.mark.parametrize("chip", ["Ascend910_9382", "Ascend950"])
 def test_chips_that_support(chip):
-    run_isolated(on_a_chip, True, env={"TORCHNPU_SIM_CHIP": chip})
+    with use_chip(chip):
+        on_a_chip(True)
 
 
 @isolated(TORCHNPU_SIM_CHIP="ideal", TORCHNPU_SIM_DEVICES="2")

@@ -9,7 +9,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from support import ROOT, isolated
 from support.fused import compressed_mask, npu, randn
-from torchnpu_sim import _C
+from torchnpu_sim import _C, use_chip
 
 UPSTREAM = ROOT.parent / "shared/data/op_plugin_functions.yaml"
 
@@ -195,7 +195,7 @@ def test_float64_is_a_reported_refusal():
     assert ("refusal", "npu::npu_swiglu") in [finding[:2] for finding in _C.findings()]
 
 
-@isolated(TORCHNPU_SIM_CHIP="ideal")
+@use_chip("ideal")
 def test_the_ideal_chip_lifts_the_limits_and_passes_gradcheck():
     def first_result(operator, rest, *tensors):
         return tree_leaves(operator(*tensors, *rest))[0]
@@ -208,7 +208,7 @@ def test_the_ideal_chip_lifts_the_limits_and_passes_gradcheck():
         assert torch.autograd.gradcheck(function, inputs, fast_mode=True)
 
 
-@isolated(TORCHNPU_SIM_CHIP="Ascend950")
+@use_chip("Ascend950")
 def test_the_950s_other_rotary_modes_are_the_simulators_limit():
     with pytest.raises(NotImplementedError, match="limit of the simulator"):
         npu.npu_rotary_mul(*[randn(2, 1, 4)] * 3, "quarter")

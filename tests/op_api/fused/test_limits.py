@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from support import isolated, run_isolated
 from support.fused import assert_near, npu, randn
+from torchnpu_sim import use_chip
 
 
 def rotary(shape, table, mode="half", dtype=torch.float16):
@@ -51,7 +51,8 @@ def test_rotary_declines_bnsd_with_few_positions(refused, passing):
 
 @pytest.mark.parametrize("chip", ["Ascend950", "ideal"])
 def test_other_chips_take_that_input(chip):
-    run_isolated(rotary, (4, 32, 8, 128), (1, 1, 8, 128), env={"TORCHNPU_SIM_CHIP": chip})
+    with use_chip(chip):
+        rotary((4, 32, 8, 128), (1, 1, 8, 128))
 
 
 def test_rms_norm_of_a_vector():
@@ -121,9 +122,10 @@ def run_each_but(lacking):
     ],
 )
 def test_older_chips_lack_kernels(chip, lacking):
-    run_isolated(run_each_but, lacking, env={"TORCHNPU_SIM_CHIP": chip})
+    with use_chip(chip):
+        run_each_but(lacking)
 
 
-@isolated(TORCHNPU_SIM_CHIP="Ascend910B4-1")
+@use_chip("Ascend910B4-1")
 def test_the_910b4_1_has_64_gb():
     assert 60 << 30 < torch.npu.get_device_properties(0).total_memory <= 64 << 30

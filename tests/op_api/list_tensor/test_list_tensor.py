@@ -6,8 +6,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support import assert_bit_equal, isolated, run_isolated
-from torchnpu_sim import _C, ListTensor, ListTensorDesc, assemble
+from support import assert_bit_equal, isolated
+from torchnpu_sim import _C, ListTensor, ListTensorDesc, assemble, use_chip
 
 TAG = 1 << 32
 TEN = [(2 * i + 1, 2 * i + 2) for i in range(10)]
@@ -221,12 +221,14 @@ def on_a_chip(supported):
 
 @pytest.mark.parametrize("chip", ["Ascend910A", "Ascend310B", "Ascend950"])
 def test_chips_that_refuse(chip):
-    run_isolated(on_a_chip, False, env={"TORCHNPU_SIM_CHIP": chip})
+    with use_chip(chip):
+        on_a_chip(False)
 
 
 @pytest.mark.parametrize("chip", ["Ascend310P3", "Ascend910_9382"])
 def test_chips_that_support(chip):
-    run_isolated(on_a_chip, True, env={"TORCHNPU_SIM_CHIP": chip})
+    with use_chip(chip):
+        on_a_chip(True)
 
 
 @isolated(TORCHNPU_SIM_DEVICES="2", TORCHNPU_SIM_SANITIZE="1", TORCHNPU_SIM_STRICT="1")

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import ROOT, assert_bit_equal, isolated
-from torchnpu_sim import _C, sparse_fill_empty_rows
+from torchnpu_sim import _C, sparse_fill_empty_rows, use_chip
 
 DTYPES = [
     *(torch.bool, torch.int8, torch.int16, torch.int32, torch.int64),
@@ -270,7 +270,7 @@ def test_supported_chips_find_nothing_but_the_wait(chip):
             assert torch.autograd.grad(grads, gradient, grads)[0].tolist() == [1, 2, 3]
 
 
-@isolated(TORCHNPU_SIM_CHIP="Ascend310B")
+@use_chip("Ascend310B")
 def test_the_310b_refuses():
     with pytest.raises(RuntimeError, match=r"not supported on Ascend310B.*Atlas A2"):
         sparse_fill_empty_rows(npu([[0]]), npu([1]), [1], 0)
