@@ -31,9 +31,13 @@ class Checkout:
         """The ATen overloads that it implements for the installed torch, such as `add.Tensor`."""
         return {item.name for item in self._items if item.section not in ("custom", "symint")}
 
+    def npu_operators(self) -> set[str]:
+        """The operators that it adds to `torch.ops.npu`."""
+        return {item.name.partition(".")[0] for item in self._items if item.section == "custom"}
+
     def custom_operators(self) -> set[str]:
         """The operators that it adds to `torch_npu`, those of the ATB library included."""
-        names = {item.name.partition(".")[0] for item in self._items if item.section == "custom"}
+        names = self.npu_operators()
         if (path := self._root / _ATB_OPERATORS).is_file():
             entries = yaml.safe_load(path.read_bytes())["functions"]
             names |= {entry["impl_name"].removeprefix("atb::") for entry in entries}
