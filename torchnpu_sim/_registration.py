@@ -10,6 +10,7 @@ import torch
 
 from . import _C, _hccl, _npu
 from ._compat import patches, private
+from ._names import imports
 
 
 def register() -> None:
@@ -17,7 +18,11 @@ def register() -> None:
     private.register_device_module("npu", _npu)
     for name, module in list(sys.modules.items()):
         if name.startswith(f"{_npu.__name__}."):  # for `from torch.npu.amp import ...`
-            sys.modules[name.replace(_npu.__name__, "torch.npu")] = module
+            alias = name.replace(_npu.__name__, "torch.npu")
+            sys.modules[alias] = module
+            imports.watch(module, alias)
+    imports.watch(_npu, "torch.npu")
+    sys.meta_path.insert(0, imports.Finder())
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     patches.apply()
     _hccl.register()

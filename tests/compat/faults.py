@@ -178,6 +178,11 @@ def allocator_settings():
     assert torch.npu.memory_stats()["max_split_size"] == 64 << 20
 
 
+def missing_operator():
+    assert not hasattr(torch.ops.npu, "npu_yolo_boxes_encode")
+    assert ("unsimulated", "torch.ops.npu.npu_yolo_boxes_encode") in findings()
+
+
 CHECKS = {
     "torch._tensor_str:_str": printing,
     "torch.testing._comparison:TensorLikePair.compare": comparing,
@@ -206,6 +211,7 @@ CHECKS = {
     "torch.distributed:gather": gather_with_group_dst,
     "torch.distributed:gather_object": gather_with_group_dst,
     "torch._C:_accelerator_setAllocatorSettings": allocator_settings,
+    "torch:ops.npu.__class__": missing_operator,
 }
 
 
@@ -213,19 +219,21 @@ def import_without(target):
     """Imports the package into a torch that seems to lack `target`."""
     resolve = pkgutil.resolve_name
 
-    class Lacking:
-        def __init__(self, path):
-            vars(self).update(path=path, owner=resolve(path))
+    def resolve_lacking(path):
+        owner = resolve(path)
 
-        def __getattr__(self, name):
-            if target in (self.path + name, f"{self.path}.{name}"):
-                raise AttributeError(name)
-            return getattr(self.owner, name)
+        class Lacking:
+            def __getattribute__(self, name):
+                if target in (path + name, f"{path}.{name}"):
+                    raise AttributeError(name)
+                return getattr(owner, name)
 
-        def __setattr__(self, name, value):
-            setattr(self.owner, name, value)
+            def __setattr__(self, name, value):
+                setattr(owner, name, value)
 
-    pkgutil.resolve_name = Lacking
+        return Lacking()
+
+    pkgutil.resolve_name = resolve_lacking
     import torchnpu_sim  # noqa: F401
 
     pkgutil.resolve_name = resolve

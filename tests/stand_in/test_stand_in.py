@@ -33,7 +33,8 @@ def test_torch_npu_has_the_names_that_libraries_use():
 def test_the_public_names_are_all_upstreams():
     torch_npu = stand_in()
     names = """
-        Format copy_memory_ dropout_with_byte_mask get_npu_format npu npu_confusion_transpose
+        Format contrib copy_memory_ dropout_with_byte_mask get_npu_format npu
+        npu_confusion_transpose
         npu_dtype_cast npu_format_cast npu_format_cast_ npu_fusion_attention npu_geglu
         npu_grouped_matmul npu_linear npu_moe_token_permute npu_moe_token_unpermute npu_rms_norm
         npu_rotary_mul npu_swiglu optim profiler

@@ -18,6 +18,7 @@ from . import (
     flex_attention,
     meta,
     modules,
+    namespace,
     tensors,
 )
 
@@ -153,6 +154,11 @@ PATCHES = (
         "torch._C:_accelerator_setAllocatorSettings",
         allocator.configure_npu_too,
         "torch's own way to set the allocator's options does not reach the npu",
+    ),
+    Patch(
+        "torch:ops.npu.__class__",
+        namespace.report_missing_operators,
+        "a look-up of an operator that only the real torch_npu has goes unreported",
     ),
 )
 

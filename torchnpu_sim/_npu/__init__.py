@@ -130,4 +130,4 @@ def __getattr__(name: str) -> _Any:
         return is_initialized()
     if name == "default_generators":
         return random._all_generators()
-    raise AttributeError(f"module 'torch.npu' has no attribute {name!r}")
+    raise AttributeError(name)

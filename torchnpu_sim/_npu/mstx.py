@@ -108,7 +108,7 @@ class mstx:
 
 def __getattr__(name: str) -> Any:
     if name not in ("mark", "range_start", "range_end"):
-        raise AttributeError(f"module 'torch.npu.mstx' has no attribute {name!r}")
+        raise AttributeError(name)
     report_divergence(
         f"torch.npu.mstx.{name}",
         "torch_npu has this only in the class mstx, so importing it raises ImportError",

@@ -9,6 +9,7 @@ from typing import Any as _Any
 import torch as _torch
 
 from torchnpu_sim import _npu as npu
+from torchnpu_sim._names.imports import watch as _watch
 
 from . import _C, optim, profiler  # noqa: F401
 from ._composites import (
@@ -50,10 +51,7 @@ __all__ += _FUSED_OPERATORS
 
 def __getattr__(name: str) -> _Callable[..., _Any]:
     if name not in _FUSED_OPERATORS:
-        raise AttributeError(
-            f"module 'torch_npu' has no attribute {name!r} (this is torchnpu_sim's stand-in, "
-            "which has only a part of the real one's names)"
-        )
+        raise AttributeError(name)
     operator: _Callable[..., _Any] = getattr(_torch.ops.npu, name)
     globals()[name] = operator
     return operator
@@ -73,6 +71,9 @@ def _install() -> None:
             _sys.modules[f"torch_npu{name.removeprefix('torch')}"] = module
     vars(_torch.version)["cann"] = f"{npu.utils.get_cann_version()}+sim"
     vars(_torch.distributed).setdefault("is_hccl_available", _is_hccl_available)
+    _watch(_sys.modules[__name__], __name__)
+    for name in ("function", "module"):
+        _importlib.import_module(f"torch_npu.contrib.{name}")
     if transfer == "1":
         _importlib.import_module("torch_npu.contrib.transfer_to_npu")
 

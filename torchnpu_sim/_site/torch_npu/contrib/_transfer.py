@@ -15,6 +15,7 @@ import torch.utils._device
 import torch.utils._triton
 
 from torchnpu_sim import _npu
+from torchnpu_sim._names.imports import watch
 
 from .. import profiler
 from ._rewriting import class_with_npu_devices, with_hccl, with_npu_devices
@@ -125,6 +126,7 @@ def _redirect_cuda_module() -> None:
             elif not (isinstance(value, ModuleType) and hasattr(theirs, name)):
                 setattr(theirs, name, value)
     _assign(torch.cuda, is_available=is_available, DoubleTensor=_npu.FloatTensor)
+    watch(torch.cuda, "torch.cuda")
 
 
 def _unless_called_by_library(real: Callable[[], bool]) -> Callable[[], bool]:
