@@ -160,11 +160,11 @@ def test_dynamo_does_not_compile_the_hooks():
         with contextlib.suppress(ImportError):
             __import__("torch_npu.onnx")
 
-    compiled = []
-    torch._dynamo.convert_frame.register_bytecode_hook(lambda code, _: compiled.append(code))
     torch.compile(lambda x: probe() or x + 1, backend="eager")(torch.zeros(1))
     assert len(found("unsimulated")) == 3
-    assert {code.co_filename for code in compiled} == {__file__}
+    considered = {code().co_filename for code in torch._dynamo.convert_frame.input_codes.seen}
+    assert __file__ in considered
+    assert not [file for file in considered if file.startswith(str(SITE.parent))]
 
 
 @isolated()
