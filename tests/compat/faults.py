@@ -16,19 +16,19 @@ from torch.utils.checkpoint import checkpoint
 
 
 def findings():
-    return [finding[:2] for finding in sys.modules["torchnpu_sim._C"].findings()]
+    return [(each.kind, each.op) for each in sys.modules["torchnpu_sim"].report().findings]
 
 
 def printing():
     x = torch.tensor([0.5, 1.5]).npu()
-    sys.modules["torchnpu_sim._C"].clear_findings()
+    sys.modules["torchnpu_sim"].report(clear=True)
     str(x)
     assert findings() == [("synchronization", "print")]
 
 
 def comparing():
     x = torch.tensor([0.5, 1.5]).npu()
-    sys.modules["torchnpu_sim._C"].clear_findings()
+    sys.modules["torchnpu_sim"].report(clear=True)
     torch.testing.assert_close(x, x)
     assert findings() == []
 

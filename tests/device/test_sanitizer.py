@@ -8,8 +8,7 @@ from torch import nn
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.npu import Event, Stream, current_stream, stream
 
-from support import isolated
-from torchnpu_sim import _C
+from support import found, isolated
 
 sanitized = isolated(TORCHNPU_SIM_SANITIZE="1")
 
@@ -41,7 +40,7 @@ def test_a_race_names_both_operators_streams_lines_and_the_missing_wait(variable
         "with wait_stream or wait_event.",
     ]
     assert values.tolist() == [1] * 4  # the racing kernel did not run
-    assert [f[1] for f in _C.findings() if f[0] == "race"] == ["aten::mul_.Tensor"]
+    assert found("race") == [("aten::mul_.Tensor", 1)]
 
 
 @sanitized

@@ -6,7 +6,7 @@ import torch.distributed as dist
 
 from support import found
 from support.ranks import Ranks, on_ranks
-from torchnpu_sim import _C
+from torchnpu_sim import report
 
 
 def value(number):
@@ -14,7 +14,7 @@ def value(number):
 
 
 def divergences_of(call, *args, **kwargs):
-    _C.clear_findings()
+    report(clear=True)
     call(*args, **kwargs)
     return found("divergence")
 

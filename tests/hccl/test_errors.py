@@ -14,7 +14,7 @@ from torch.distributed import ReduceOp
 
 from support import assert_bit_equal
 from support.ranks import Ranks, join_group, on_ranks
-from torchnpu_sim import _C
+from torchnpu_sim import report
 
 
 def ones(*shape, dtype=torch.float32):
@@ -72,12 +72,12 @@ def test_refusals_are_findings_at_the_callers_line(rank, size):
         ("broadcast", "not contiguous", lambda: dist.broadcast(ones(2, 3).T, 0)),
         ("recv", "any rank", lambda: dist.recv(double)),
     ]:
-        _C.clear_findings()
+        report(clear=True)
         with pytest.raises(RuntimeError, match=f"hccl::{op}: .*{cause}.*910B2. Accepted.*=ideal"):
             call()
-        [(kind, name, _, file, line, _)] = _C.findings()
-        assert (kind, name) == ("refusal", f"hccl::{op}")
-        assert (file, line) == (__file__, call.__code__.co_firstlineno)
+        (finding,) = report().findings
+        assert (finding.kind, finding.op) == ("refusal", f"hccl::{op}")
+        assert (finding.file, finding.line) == (__file__, call.__code__.co_firstlineno)
     assert double.cpu().tolist() == [1, 1]
 
 
@@ -193,7 +193,7 @@ def test_a_rank_that_hangs_times_out():
 @on_ranks(2)
 def test_a_missing_wait_names_the_collective_and_both_lines(rank, size):
     x = ones(4)
-    _C.clear_findings()
+    report(clear=True)
     line = inspect.currentframe().f_lineno
     work = dist.all_reduce(x, async_op=True)
     with pytest.raises(RuntimeError) as race:
@@ -203,7 +203,7 @@ def test_a_missing_wait_names_the_collective_and_both_lines(rank, size):
     assert re.search(rf"hccl::all_reduce writes on hccl stream \d+ {place}", message)
     assert f"{__file__}:{line + 3}" in message
     assert "work.wait()" in message
-    assert [finding[0] for finding in _C.findings()] == ["race"]
+    assert [finding.kind for finding in report().findings] == ["race"]
     work.wait()
     assert x.sum().item() == 8
 

@@ -11,8 +11,8 @@ from torch import nn
 from torch.nn import functional as F
 
 from codegen.facts import load_facts
-from support import isolated, run_isolated
-from torchnpu_sim import _C
+from support import found, isolated, run_isolated
+from torchnpu_sim import report
 
 OLD_CHIPS = ["Ascend910A", "Ascend310P3"]
 STRICT = {"TORCHNPU_SIM_STRICT": "1"}
@@ -22,13 +22,9 @@ def ones(*shape, dtype=torch.float32, **options):
     return torch.ones(shape, dtype=dtype, device="npu", **options)
 
 
-def found(kind):
-    return [(op, count) for k, op, _, _, _, count in _C.findings() if k == kind]
-
-
 @pytest.fixture(autouse=True)
 def _no_findings_yet():
-    _C.clear_findings()
+    report(clear=True)
 
 
 def test_a_refusal_names_operator_cause_chip_accepted_dtypes_and_the_way_around():
@@ -178,7 +174,7 @@ def test_printing_comparing_and_saving_trip_no_rule():
             torch.testing.assert_close(tensor.npu(), (tensor + 1).npu())
         torch.save(tensor.npu(), io.BytesIO())
         assert f"{tensor.npu().flatten()[0]}" == f"{tensor.flatten()[0]}"
-    assert {kind for kind, *_ in _C.findings()} == {"synchronization"}
+    assert {each.kind for each in report().findings} == {"synchronization"}
 
 
 def fall_back():
@@ -191,7 +187,7 @@ def fall_back():
         results = torch.lgamma(values.npu()), torch.ops.elsewhere.twice(values.npu())
     assert [r.device.type for r in results] == ["npu", "npu"]
     assert [r.tolist() for r in results] == [values.lgamma().tolist(), [2, 8]]
-    fallbacks = {(op, *site) for kind, op, _, *site in _C.findings() if kind == "fallback"}
+    fallbacks = {(f.op, f.file, f.line, f.count) for f in report().findings if f.kind == "fallback"}
     assert fallbacks == {(op, __file__, line, 3) for op in ("aten::lgamma", "elsewhere::twice")}
     values.npu().double()
     values.npu().double()
@@ -226,7 +222,7 @@ def test_a_fallback_in_backward_is_laid_at_the_backward_call():
     line = inspect.currentframe().f_lineno + 1
     loss.backward()
     assert ("aten::multi_margin_loss_backward", __file__, line) in [
-        (op, file, line) for _, op, _, file, line, _ in _C.findings()
+        (each.op, each.file, each.line) for each in report().findings
     ]
 
 
@@ -255,14 +251,14 @@ def test_what_a_chip_runs_stays_clean_under_strict(chip):
     nn.utils.clip_grad_norm_(model.parameters(), 1.0)
     torch.optim.AdamW(model.parameters()).step()
     torch.linalg.cholesky(torch.eye(2, device="npu")).inverse()
-    assert {kind for kind, *_ in _C.findings()} <= {"synchronization", "ai_cpu"}
+    assert {each.kind for each in report().findings} <= {"synchronization", "ai_cpu"}
 
 
 @isolated(**STRICT, TORCHNPU_SIM_CHIP="ideal")
 def test_the_ideal_chip_has_no_limits():
     assert ones(*[1] * 9).double().repeat_interleave(2).lgamma().dtype == torch.float64
     assert ones(1, 2, 3, 4).to(memory_format=torch.channels_last).stride(1) == 1
-    assert _C.findings() == []
+    assert report().findings == ()
 
 
 def test_host_synchronisations_are_counted():
@@ -270,7 +266,7 @@ def test_host_synchronisations_are_counted():
     values[index].sum().to("cpu", non_blocking=True)
     values.repeat_interleave(index, output_size=4)
     values.masked_fill_(values > 0, 1)
-    assert _C.findings() == []
+    assert report().findings == ()
     for call in (
         values.cpu,
         values[0].item,
@@ -282,7 +278,7 @@ def test_host_synchronisations_are_counted():
         torch.npu.current_stream().synchronize,
         lambda: str(values),
     ):
-        _C.clear_findings()
+        report(clear=True)
         call()
         assert [count for _, count in found("synchronization")] == [1]
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from support import assert_bit_equal, bits, isolated
-from torchnpu_sim import _C, assemble, use_chip
+from torchnpu_sim import assemble, report, use_chip
 
 
 def ones(*shape, **kwargs):
@@ -342,5 +342,5 @@ def test_training_has_no_findings():
     tile, out = ones(2, requires_grad=True), zeros(4)
     assemble(tile, [1], out)
     out.backward(ones(4))
-    assert _C.findings() == []
+    assert report().findings == ()
     assert tile.grad.tolist() == [1, 1]

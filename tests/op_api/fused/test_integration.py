@@ -7,9 +7,9 @@ import torch
 import yaml
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from support import ROOT, isolated
+from support import ROOT, found, isolated
 from support.fused import compressed_mask, npu, randn
-from torchnpu_sim import _C, use_chip
+from torchnpu_sim import report, use_chip
 
 UPSTREAM = ROOT.parent / "shared/data/op_plugin_functions.yaml"
 
@@ -166,10 +166,10 @@ def test_a_second_derivative_is_refused():
 @isolated(TORCHNPU_SIM_STRICT="1")
 def test_forward_and_backward_leave_nothing_to_report():
     calls = [make() for make in CALLS.values()]
-    _C.clear_findings()
+    report(clear=True)
     for call in calls:
         run(*call)
-    assert _C.findings() == []
+    assert report().findings == ()
 
 
 def test_the_parts_of_a_kernel_stay_out_of_the_profile_and_the_allocator():
@@ -189,10 +189,10 @@ def test_a_result_that_does_not_fit_is_refused_before_any_work():
 
 
 def test_float64_is_a_reported_refusal():
-    _C.clear_findings()
+    report(clear=True)
     with pytest.raises(RuntimeError, match=r"float64 is not supported on Ascend910B2.*ideal"):
         npu.npu_swiglu(torch.ones(2, dtype=torch.float64, device="npu"))
-    assert ("refusal", "npu::npu_swiglu") in [finding[:2] for finding in _C.findings()]
+    assert found("refusal") == [("npu::npu_swiglu", 1)]
 
 
 @use_chip("ideal")

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support import assert_bit_equal, isolated
-from torchnpu_sim import _C, ListTensor, ListTensorDesc, assemble, use_chip
+from torchnpu_sim import ListTensor, ListTensorDesc, assemble, report, use_chip
 
 TAG = 1 << 32
 TEN = [(2 * i + 1, 2 * i + 2) for i in range(10)]
@@ -237,7 +237,7 @@ def test_two_devices_under_the_sanitizer():
     words = ListTensor([there]).words
     view = ListTensorDesc(words).tensor(0, torch.float32)
     assert (view.device, view.tolist()) == (there.device, [1, 1])
-    assert {kind for kind, *_ in _C.findings()} == {"synchronization"}
+    assert {each.kind for each in report().findings} == {"synchronization"}
     with pytest.raises(RuntimeError, match="tensor 1 is on npu:1"):
         ListTensor([here, there])
     with pytest.raises(RuntimeError, match="is on npu:1, not on npu:0"):

@@ -6,7 +6,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from support import assert_bit_equal, isolated
-from torchnpu_sim import _C
+from torchnpu_sim import report
 from torchnpu_sim.testing import assert_parity
 
 DTYPES = [
@@ -113,9 +113,9 @@ def test_dtypes_that_only_a_cast_reaches(dtype):
 
 def test_the_generic_implementation_never_copies_to_the_host():
     nested, _ = twins(parts_of(RAGGED))
-    _C.clear_findings()
+    report(clear=True)
     assert generic(nested, 0.5).device.type == "npu"
-    assert _C.findings() == []
+    assert report().findings == ()
 
 
 @pytest.mark.parametrize("layout", [torch.strided, torch.jagged], ids=str)

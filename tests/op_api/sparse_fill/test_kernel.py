@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import ROOT, assert_bit_equal, isolated
-from torchnpu_sim import _C, sparse_fill_empty_rows, use_chip
+from torchnpu_sim import report, sparse_fill_empty_rows, use_chip
 
 DTYPES = [
     *(torch.bool, torch.int8, torch.int16, torch.int32, torch.int64),
@@ -256,15 +256,15 @@ def test_supported_chips_find_nothing_but_the_wait(chip):
         default = npu(1, dtype).requires_grad_(differentiable)
         gradient = npu([1, 2, 3], dtype).requires_grad_(differentiable)
         indices = npu([[2], [0]])
-        _C.clear_findings()
+        report(clear=True)
         sparse_fill_empty_rows(indices, values, [3], 1)
         filled = sparse_fill_empty_rows(indices, values, [3], default).y_values
         if differentiable:
             grads = torch.autograd.grad(filled, (values, default), gradient, create_graph=True)
-        assert {row[:2] for row in _C.findings()} == {
+        assert {(each.kind, each.op) for each in report().findings} == {
             ("synchronization", "npu::sparse_fill_empty_rows")
         }
-        assert sum(row[-1] for row in _C.findings()) == 2
+        assert report().count("synchronization") == 2
         if differentiable:
             assert [grad.tolist() for grad in grads] == [[3, 1], 2]
             assert torch.autograd.grad(grads, gradient, grads)[0].tolist() == [1, 2, 3]
