@@ -17,19 +17,19 @@ from torch.utils.checkpoint import checkpoint
 
 
 def findings():
-    return [finding[:2] for finding in sys.modules["torchnpu_sim._C"].findings()]
+    return [(each.kind, each.op) for each in sys.modules["torchnpu_sim"].report().findings]
 
 
 def printing():
     x = torch.tensor([0.5, 1.5]).npu()
-    sys.modules["torchnpu_sim._C"].clear_findings()
+    sys.modules["torchnpu_sim"].report(clear=True)
     str(x)
     assert findings() == [("synchronization", "print")]
 
 
 def comparing():
     x = torch.tensor([0.5, 1.5]).npu()
-    sys.modules["torchnpu_sim._C"].clear_findings()
+    sys.modules["torchnpu_sim"].report(clear=True)
     torch.testing.assert_close(x, x)
     assert findings() == []
 
@@ -118,6 +118,12 @@ def traced_strides():
     assert compiled(torch.arange(6.0).view(2, 3).npu()).tolist() == [0, 2, 4, 6, 8, 10]
 
 
+def traced_interpolate():
+    image, layer = torch.arange(12.0).view(1, 2, 2, 3), torch.nn.Upsample(scale_factor=2)
+    result = torch.compile(layer)(image.npu().permute(0, 3, 1, 2))
+    assert torch.equal(result.cpu(), layer(image.permute(0, 3, 1, 2)))
+
+
 def traced_writes():
     def doubled(x):
         y = x.clone()
@@ -179,6 +185,11 @@ def allocator_settings():
     assert torch.npu.memory_stats()["max_split_size"] == 64 << 20
 
 
+def missing_operator():
+    assert not hasattr(torch.ops.npu, "npu_yolo_boxes_encode")
+    assert ("unsimulated", "torch.ops.npu.npu_yolo_boxes_encode") in findings()
+
+
 def sending_to_another_process():
     with contextlib.suppress(NotImplementedError):
         ForkingPickler.dumps(torch.ones(1).npu())
@@ -205,6 +216,7 @@ CHECKS = {
     "torch:_TorchCompileInductorWrapper.__call__": default_compiler,
     "torch._subclasses.fake_tensor:FakeTensorMode.dispatch": traced_strides,
     "torch._subclasses.functional_tensor:FunctionalTensorMode.__torch_dispatch__": traced_writes,
+    "torch._prims_common:suggest_memory_format": traced_interpolate,
     "torch:ops.aten.scaled_dot_product_attention.default": decomposed_attention,
     "torch._prims.rng_prims:run_and_save_rng_state": compiled_checkpoint,
     "torch._prims.rng_prims:run_with_rng_state": compiled_checkpoint,
@@ -213,6 +225,7 @@ CHECKS = {
     "torch.distributed:gather": gather_with_group_dst,
     "torch.distributed:gather_object": gather_with_group_dst,
     "torch._C:_accelerator_setAllocatorSettings": allocator_settings,
+    "torch:ops.npu.__class__": missing_operator,
     "torch.multiprocessing.reductions:reduce_storage": sending_to_another_process,
 }
 
@@ -221,19 +234,21 @@ def import_without(target):
     """Imports the package into a torch that seems to lack `target`."""
     resolve = pkgutil.resolve_name
 
-    class Lacking:
-        def __init__(self, path):
-            vars(self).update(path=path, owner=resolve(path))
+    def resolve_lacking(path):
+        owner = resolve(path)
 
-        def __getattr__(self, name):
-            if target in (self.path + name, f"{self.path}.{name}"):
-                raise AttributeError(name)
-            return getattr(self.owner, name)
+        class Lacking:
+            def __getattribute__(self, name):
+                if target in (path + name, f"{path}.{name}"):
+                    raise AttributeError(name)
+                return getattr(owner, name)
 
-        def __setattr__(self, name, value):
-            setattr(self.owner, name, value)
+            def __setattr__(self, name, value):
+                setattr(owner, name, value)
 
-    pkgutil.resolve_name = Lacking
+        return Lacking()
+
+    pkgutil.resolve_name = resolve_lacking
     import torchnpu_sim  # noqa: F401
 
     pkgutil.resolve_name = resolve

@@ -18,6 +18,7 @@ from . import (
     flex_attention,
     meta,
     modules,
+    namespace,
     sharing,
     tensors,
 )
@@ -116,6 +117,11 @@ PATCHES = (
         "in a traced graph, an in-place operator makes its operand contiguous",
     ),
     Patch(
+        "torch._prims_common:suggest_memory_format",
+        fakes.suggest_contiguous,
+        "a traced interpolate asks for channels-last, which a chip refuses and nobody named",
+    ),
+    Patch(
         "torch:ops.aten.scaled_dot_product_attention.default",
         compiling.decompose_attention_as_a_chip,
         "an exported graph decomposes attention with the CPU's strides, and a later view fails",
@@ -154,6 +160,11 @@ PATCHES = (
         "torch._C:_accelerator_setAllocatorSettings",
         allocator.configure_npu_too,
         "torch's own way to set the allocator's options does not reach the npu",
+    ),
+    Patch(
+        "torch:ops.npu.__class__",
+        namespace.report_missing_operators,
+        "a look-up of an operator that only the real torch_npu has goes unreported",
     ),
     Patch(
         "torch.multiprocessing.reductions:reduce_storage",
