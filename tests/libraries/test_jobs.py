@@ -11,14 +11,14 @@ from support.libraries import JOBS, run_job
 pytestmark = pytest.mark.libraries
 
 
-def job(command, *findings, **env):
+def job(command, *findings, status=0, **env):
     """`findings` has the kind, package and operator of all that is reported, bar host waits."""
     name = " ".join([command, *(f"{key}={value}" for key, value in env.items())])
-    return pytest.param(command.split(), set(findings), env, id=name)
+    return pytest.param(command.split(), set(findings), status, env, id=name)
 
 
 @pytest.mark.parametrize(
-    ("command", "findings", "env"),
+    ("command", "findings", "status", "env"),
     [
         job(
             "transformers_trainer.py",
@@ -32,16 +32,17 @@ def job(command, *findings, **env):
         ),
         job("transformers_flash_attention.py"),
         job("trl_lora.py", ASCEND_RT_VISIBLE_DEVICES="0"),
-        job("trl_lora.py", ASCEND_RT_VISIBLE_DEVICES="0,1"),
+        # trl spreads the model over both devices, and then mixes them in its loss.
+        job("trl_lora.py", "refusal trl aten::div.Tensor", status=1),
         job("accelerate_loop.py"),
         job("diffusers_pipeline.py"),
         job("deepspeed_zero.py 2", "demotion deepspeed aten::_to_copy"),
         job("deepspeed_zero.py 3", "demotion deepspeed aten::_to_copy"),
     ],
 )
-def test_job(command, findings, env, tmp_path):
+def test_job(command, findings, status, env, tmp_path):
     program, *arguments = command
-    report = run_job(JOBS / program, *arguments, folder=tmp_path, env=env)
+    report = run_job(JOBS / program, *arguments, folder=tmp_path, env=env, status=status)
     assert findings == {
         f"{each.kind} {each.package} {each.op}"
         for each in report.findings

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from pathlib import Path
+import tempfile
 
 import torch
 import torch.distributed as dist
@@ -10,15 +10,14 @@ import torch.distributed as dist
 RANKS = 2
 
 
-def train(rank, stage):
+def train(rank, stage, folder):
     os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE=str(RANKS))
     import deepspeed
     from reference import LEARNING_RATE, STEPS, TOKENS, assert_same_losses, tiny_model, train_on_cpu
 
     # The ranks meet in a file: a launcher's TCP store would listen on every interface.
-    meeting = Path("store").absolute().as_uri()
     deepspeed.init_distributed(
-        init_method=meeting, rank=rank, world_size=RANKS, auto_mpi_discovery=False
+        init_method=f"file://{folder}/store", rank=rank, world_size=RANKS, auto_mpi_discovery=False
     )
     assert dist.get_backend() == "hccl"
 
@@ -53,4 +52,5 @@ def train(rank, stage):
 
 
 if __name__ == "__main__":
-    torch.multiprocessing.spawn(train, (int(sys.argv[1]),), nprocs=RANKS)
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.spawn(train, (int(sys.argv[1]), folder), nprocs=RANKS)

@@ -3,7 +3,6 @@
 import datasets
 import peft
 import tokenizers
-import torch
 import transformers
 import trl
 from reference import (
@@ -29,9 +28,6 @@ trainer = trl.SFTTrainer(
     train_dataset=datasets.Dataset.from_dict({"input_ids": TOKENS.tolist()}),
     peft_config=lora,
 )
-# trl asks for device_map="auto", which spreads even this model over all that is visible.
-assert len({weight.device for weight in trainer.model.parameters()}) == torch.npu.device_count()
-
 twin = peft.get_peft_model(tiny_model(), lora)
 twin.load_state_dict(trainer.model.state_dict())  # for the adapters' random weights
 expected = train_on_cpu(twin)
