@@ -93,7 +93,10 @@ bool multiply_in_tiles(const OperatorPlan& plan, Stack& stack) {
 
 bool accumulate_in_float32(const c10::OperatorHandle& op, const OperatorPlan& plan, Stack& stack) {
   const at::ScalarType dtype = stack.front().toTensor().scalar_type();
-  if (!is_16_bit_float(dtype) || host_has_fast_kernels(dtype) ||
+  // The CPU's other 16-bit kernels round along the way, on any host.
+  const bool goes_to_onednn = plan.widening == OperatorPlan::Widening::Product ||
+                              plan.widening == OperatorPlan::Widening::Convolution;
+  if (!is_16_bit_float(dtype) || (goes_to_onednn && host_has_fast_kernels(dtype)) ||
       !copies_hide_no_error(plan, stack, dtype)) {
     return false;
   }
