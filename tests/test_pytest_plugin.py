@@ -10,10 +10,6 @@ import pytest
 from support import run_python
 from support.launcher import CLEAN
 
-CONFTEST = """
-    import sys
-    assert "torch" not in sys.modules or "-p" in sys.orig_argv
-"""
 SUITE = """
     import multiprocessing, unittest
     import pytest, torch, torchnpu_sim
@@ -24,6 +20,15 @@ SUITE = """
     def mix():
         torch.ones(2, device="npu") + torch.ones(2)
 
+    def fall_back_and_mix():
+        fall_back(), mix()
+
+    def in_child():
+        child = multiprocessing.get_context("spawn").Process(target=fall_back_and_mix)
+        child.start()
+        child.join()
+        raise ChildProcessError(child.exitcode)
+
     @pytest.fixture
     def falls_back_at_the_end():
         yield
@@ -32,6 +37,12 @@ SUITE = """
     @pytest.fixture(scope="module")
     def shared():
         fall_back()
+        yield
+        fall_back()
+
+    def test_holding_a_tensor():
+        x = torch.ones(2, device="npu")
+        raise KeyError
 
     @pytest.mark.npu(chip="Ascend910B4", memory="64MiB", fail_on="fallback")
     def test_own_chip(shared):
@@ -59,11 +70,10 @@ SUITE = """
         def test_teardown(self, falls_back_at_the_end):
             pass
 
-        @pytest.mark.npu(fail_on="fallback")
+        @pytest.mark.npu(fail_on="fallback,refusal")
         def test_child(self):
-            child = multiprocessing.get_context("spawn").Process(target=fall_back)
-            child.start()
-            child.join()
+            with pytest.raises(ChildProcessError):
+                in_child()
 
     @pytest.mark.npu(chip="ideal", fail_on="refusal")
     class TestCase(unittest.TestCase):
@@ -78,15 +88,26 @@ SUITE = """
         torch.ones(2, device="npu").double()
         raise KeyError
 
-    @pytest.mark.npu(failon="fallback")
+    @pytest.mark.npu(chip="ideal", failon="fallback")
     def test_misspelt():
         pass
 
-    @pytest.mark.npu("of the project", cards=2, chip="ideal")
+    @pytest.mark.npu(chip="ideal", fail_on=True)
+    def test_wrong_type():
+        pass
+
+    @pytest.mark.npu(chip="Ascend910B2", fail_on="fallback")
+    def test_subtests(subtests):
+        with subtests.test():
+            pytest.skip()
+        fall_back()
+
+    @pytest.mark.npu("of the project", chips=2, chip="ideal")
     def test_foreign_arguments():
         pass
 """
 OUTCOMES = {
+    "test_holding_a_tensor": "KeyError",
     "test_own_chip": None,
     "test_each_chip[ideal]": None,
     "test_each_chip[Ascend910B2]": "fails on fallback (1x)",
@@ -94,27 +115,29 @@ OUTCOMES = {
     "test_listed_chips[Ascend910B4]": None,
     "test_expected": None,
     "test_teardown": "fails on fallback (1x)",
-    "test_child": "fails on fallback (1x)",
+    "test_child": "fails on fallback (1x)\n",
     "test_swallowed": "fails on refusal (1x)",
     "test_unmarked": "KeyError",
     "test_misspelt": "Did you mean 'fail_on'?",
+    "test_wrong_type": "Unknown kind 'True'",
+    "test_subtests": "fails on fallback (1x)",
     "test_foreign_arguments": None,
 }
 LAUNCHER = ["-m", "torchnpu_sim", "run", "--report", "npu.json"]
 PYTEST = ["-m", "pytest", "--strict-markers", "-Werror::pytest.PytestWarning"]
+PLUG_IN = ["-p", "torchnpu_sim.pytest_plugin"]
 
 
-def run_suite(folder, *command):
-    (folder / "conftest.py").write_text(textwrap.dedent(CONFTEST))
-    (folder / "test_it.py").write_text(textwrap.dedent(SUITE))
+def run_suite(folder, *command, suite=SUITE):
+    (folder / "test_it.py").write_text(textwrap.dedent(suite))
     return run_python(*command, env=CLEAN, cwd=folder)
 
 
 @pytest.mark.parametrize(
     "command",
     [
-        [*PYTEST, "-p", "torchnpu_sim.pytest_plugin"],
-        [*LAUNCHER, "--", sys.executable, *PYTEST, "-n", "1"],
+        [*PYTEST, *PLUG_IN],
+        [*LAUNCHER, "--", sys.executable, *PYTEST, "-n", "1", *PLUG_IN],
     ],
     ids=["-p", "launcher and xdist"],
 )
@@ -134,21 +157,33 @@ def test_outcomes_and_findings(command, tmp_path):
     assert "npu findings" in result.stdout
     properties = cases["test_each_chip[Ascend910B2]"].iter("property")
     assert [each.get("name") for each in properties] == ["npu.fallback", "npu.synchronization"]
+    assert list(cases["test_foreign_arguments"].iter("property")) == []
 
     if "run" in command:
         rows = json.loads((tmp_path / "npu.json").read_text())["findings"]
         assert {(r["test"], "expected" in r) for r in rows if r["kind"] == "refusal"} == {
             ("test_it.py::TestRefusals::test_expected", True),
+            ("test_it.py::TestRefusals::test_child", True),
             ("test_it.py::TestCase::test_swallowed", False),
         }
-        assert [r["count"] for r in rows if r["test"].endswith("test_child")] == [1]
+        assert [r["count"] for r in rows if r["test"].endswith("test_child")] == [1, 1]
 
 
-def test_an_expected_refusal_passes_the_launchers_gate(tmp_path):
+def test_it_imports_no_torch_and_an_expected_refusal_passes_the_launchers_gate(tmp_path):
+    suite = """
+        import sys, pytest
+
+        @pytest.mark.npu
+        def test_it():
+            assert "torch" not in sys.modules
+            with pytest.raises(RuntimeError):
+                import torch
+                torch.ones(2, device="npu") + torch.ones(2)
+    """
     command = *LAUNCHER, "--fail-on", "refusal", "--", sys.executable, *PYTEST
-    result = run_suite(tmp_path, *command, "-k", "test_expected")
+    result = run_suite(tmp_path, *command, suite=suite)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "Refusals: 2, of which tests expected 2\n" in result.stderr
+    assert "Refusals: 1, of which tests expected 1\n" in result.stderr
 
 
 def test_being_installed_does_not_load_it(tmp_path):

@@ -33,7 +33,6 @@ const CallSite& or_unknown(const CallSite* site) {
 }
 
 std::atomic<const Locator*> current_locator = nullptr;
-std::atomic<int> expecting_blocks = 0;
 
 } // namespace
 
@@ -61,7 +60,7 @@ std::vector<std::string> Finding::fields() const {
       origin.function,
       origin.autograd_node,
       origin.test,
-      expected ? "1" : ""};
+      origin.expects_errors ? "1" : ""};
 }
 
 void record_finding(FindingKind kind, std::string_view op, std::string_view detail) {
@@ -70,8 +69,8 @@ void record_finding(FindingKind kind, std::string_view op, std::string_view deta
       kind,
       std::string(op),
       std::string(detail),
-      locator != nullptr ? locator->origin() : Origin{},
-      info_of(kind).raises && expecting_blocks > 0};
+      locator != nullptr ? locator->origin() : Origin{}};
+  finding.origin.expects_errors &= info_of(kind).raises;
   const std::scoped_lock lock(ledger().mutex);
   const auto [entry, is_new] = ledger().entries.try_emplace(std::move(finding));
   if (is_new) {
@@ -95,10 +94,6 @@ std::vector<std::pair<Finding, std::int64_t>> findings(Reader reader, bool clear
     counts.clear();
   }
   return result;
-}
-
-void expect_errors(int change) {
-  expecting_blocks += change;
 }
 
 } // namespace torchnpu_sim::driver

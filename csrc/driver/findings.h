@@ -29,6 +29,7 @@ struct Origin {
   std::string function;
   std::string autograd_node;
   std::string test;
+  bool expects_errors = false; // the test is in a block that should raise
 
   auto operator<=>(const Origin&) const = default;
 };
@@ -47,7 +48,6 @@ struct Finding {
   std::string op;
   std::string detail;
   Origin origin;
-  bool expected; // an error that a test was waiting for
 
   /// What torchnpu_sim/_report reads, from the journal or from this process.
   std::vector<std::string> fields() const;
@@ -62,9 +62,6 @@ void record_finding(FindingKind kind, std::string_view op, std::string_view deta
 enum class Reader : std::uint8_t { Program, TestRunner };
 /// The findings since `reader` last cleared them, with their counts.
 std::vector<std::pair<Finding, std::int64_t>> findings(Reader reader, bool clear);
-
-/// Adds `change` to the number of blocks, in any thread, that a test expects to raise.
-void expect_errors(int change);
 
 /// While one lives, the thread is exempt from the chip's rules and its work is not reported.
 class SuspendRules {

@@ -147,6 +147,7 @@ driver::Origin find_origin() {
       origin.package = package_of(frame);
       origin.function = function_of(code);
       origin.test = current_test();
+      origin.expects_errors = std::getenv("_TORCHNPU_SIM_EXPECTS_ERRORS") != nullptr;
     }
     origin.user_site = file.is_installed ? nullptr : site_of(frame, file);
     return origin.user_site == nullptr;

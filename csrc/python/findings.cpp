@@ -81,12 +81,10 @@ void bind_findings(py::module_& module) {
   py::class_<FindingKindInfo>(module, "FindingKind")
       .def_readonly("name", &FindingKindInfo::name)
       .def_readonly("heading", &FindingKindInfo::heading)
-      .def_readonly("always_checked", &FindingKindInfo::always_checked)
-      .def_readonly("raises", &FindingKindInfo::raises);
+      .def_readonly("always_checked", &FindingKindInfo::always_checked);
   module.def("finding_kinds", [] { return kFindingKinds; });
   module.def("findings", [](bool clear) { return read_findings(driver::Reader::Program, clear); });
   module.def("take_test_findings", [] { return read_findings(driver::Reader::TestRunner, true); });
-  module.def("expect_errors", &driver::expect_errors);
   module.def("peaks", &all_peaks);
   module.def("locate_calls", &locate_calls);
   module.def("record_finding", &record_named_finding);

@@ -1,1 +1,1 @@
-"""The parts of torchnpu_sim.pytest_plugin."""
+"""What the hooks in _site/_torchnpu_sim_pytest need of the simulator."""

@@ -1,55 +1,59 @@
 """What `@pytest.mark.npu` asks of a test."""
 
+import contextlib
 import dataclasses
 import difflib
-from typing import Any
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
 
 import pytest
 
 from .. import _C
+from .._chip import use_chip
+from .._report import KINDS
 from .._report.gate import parse_kinds
-
-DESCRIPTION = (
-    "npu(chip=None, memory=None, fail_on=()): run on this simulated chip, or on each of a list, "
-    "with this much memory, and fail on findings of these kinds"
-)
-_KEYWORDS = ("chip", "memory", "fail_on")
 
 
 @dataclasses.dataclass(frozen=True)
 class Marker:
-    chips: tuple[str, ...]
-    memory: int | None
-    fail_on: frozenset[str]
+    chip: str | None = None
+    memory: int | None = None
+    fail_on: frozenset[str] = frozenset()
+
+    @classmethod
+    def parse(cls, chips: Sequence[str], arguments: Mapping[str, object]) -> "Marker":
+        """Fails the test if an argument is wrong."""
+        if len(chips) > 1:
+            message = (
+                f"This test runs only on {chips[0]}: pytest cannot repeat a test of a unittest "
+                "class, or one that was marked after its collection"
+            )
+            warnings.warn(pytest.PytestWarning(message), stacklevel=1)
+        memory = arguments.get("memory")
+        try:
+            _check_spelling(arguments)
+            return cls(
+                _C.parse_chip("chip", chips[0]).name if chips else None,
+                None if memory is None else _C.parse_memory("memory", str(memory)),
+                parse_kinds(arguments.get("fail_on") or ()),
+            )
+        except ValueError as error:
+            raise pytest.fail.Exception(f"@pytest.mark.npu: {error}", pytrace=False) from None
+
+    def use_chip(self) -> contextlib.AbstractContextManager[None]:
+        if self.chip is None and self.memory is None:
+            return contextlib.nullcontext()
+        # pytest keeps the last failure's frames, and so its tensors, until the next test's body.
+        for name in "last_type", "last_value", "last_traceback", "last_exc":
+            vars(sys).pop(name, None)
+        return use_chip(self.chip or _C.settings().chip.name, self.memory)
 
 
-def marker_of(item: pytest.Item) -> Marker | None:
-    """Each keyword comes from the closest mark that has it. Raises ValueError for a bad value."""
-    marks = list(item.iter_markers("npu"))
-    if not marks:
-        return None
-    given: dict[str, Any] = {}
-    for mark in reversed(marks):
-        _check_for_mistakes(mark)
-        given.update(mark.kwargs)
-    chip, memory = given.get("chip"), given.get("memory")
-    return Marker(
-        parse_chips("chip", chip or ()),
-        None if memory is None else _C.parse_memory("memory", str(memory)),
-        parse_kinds(given.get("fail_on") or ()),
-    )
-
-
-def parse_chips(source: str, chips: object) -> tuple[str, ...]:
-    """From names, or from one string with commas between them."""
-    names = chips if isinstance(chips, (list, tuple)) else str(chips).split(",")
-    return tuple(dict.fromkeys(_C.parse_chip(source, str(name).strip()).name for name in names))
-
-
-def _check_for_mistakes(mark: pytest.Mark) -> None:
-    """Many projects have an `npu` mark of their own, so other arguments are left to them."""
-    if any(value == chip.name for value in mark.args for chip in _C.chips()):
-        raise ValueError("name the chip by keyword, as in chip='Ascend310P3'")
-    for keyword in mark.kwargs.keys() - _KEYWORDS:
-        if meant := difflib.get_close_matches(keyword, _KEYWORDS, n=1, cutoff=0.75):
-            raise ValueError(f"there is no keyword {keyword!r}. Did you mean {meant[0]!r}?")
+def _check_spelling(arguments: Mapping[str, object]) -> None:
+    """Many projects have an `npu` mark of their own, so other keywords are left to them."""
+    values = {"chip": [chip.name for chip in _C.chips()], "fail_on": list(KINDS)}
+    for keyword in arguments.keys() - values:
+        for meant in difflib.get_close_matches(keyword, values, n=1):
+            if any(value in str(arguments[keyword]) for value in values[meant]):
+                raise ValueError(f"there is no keyword {keyword!r}. Did you mean {meant!r}?")

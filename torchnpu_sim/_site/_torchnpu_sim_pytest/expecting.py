@@ -1,16 +1,22 @@
-"""Marks the errors within `pytest.raises` and `assertRaises` as expected. Neither has a hook."""
+"""Tells the report when a test is within `pytest.raises` or `assertRaises`. Neither has a hook."""
 
+import os
 import unittest
 from typing import Any
 
 import pytest
 
-from .. import _C
+# Read by csrc/python/call_site.cpp, also in the processes that the block starts. It bypasses
+# `os.environ`, which tests compare and replace.
+_VARIABLE = "_TORCHNPU_SIM_EXPECTS_ERRORS"
+
+_open_blocks: list[object] = []
 
 
 def watch_expecting_blocks(patches: pytest.MonkeyPatch) -> None:
-    for expect in pytest.raises, unittest.TestCase().assertRaises:
-        _watch(type(expect(Exception)), patches)
+    makers = pytest.raises, getattr(pytest, "RaisesGroup", None), unittest.TestCase().assertRaises
+    for make in filter(None, makers):
+        _watch(type(make(Exception)), patches)
 
 
 def _watch(block_type: Any, patches: pytest.MonkeyPatch) -> None:
@@ -18,12 +24,15 @@ def _watch(block_type: Any, patches: pytest.MonkeyPatch) -> None:
 
     def enter_expecting(block: object) -> object:
         entered = enter(block)
-        _C.expect_errors(+1)
+        _open_blocks.append(block)
+        os.putenv(_VARIABLE, "1")
         return entered
 
     def leave_expecting(block: object, *exception: object) -> object:
         __tracebackhide__ = True
-        _C.expect_errors(-1)
+        _open_blocks.remove(block)
+        if not _open_blocks:
+            os.unsetenv(_VARIABLE)
         return leave(block, *exception)
 
     patches.setattr(block_type, "__enter__", enter_expecting)
