@@ -20,13 +20,17 @@ _one_thread = threading.RLock()
 def use_chip(name: str, memory: int | str | None = None) -> Iterator[None]:
     """Makes every device the chip `name` within a `with` block, also in processes that it starts.
 
-    `memory` is each device's capacity, in bytes or such as "64MiB". By default it is the chip's.
+    `memory` is each device's capacity, in bytes or such as "64MiB". By default it is the chip's,
+    unless TORCHNPU_SIM_MEMORY or an outer block has chosen one.
+
     Live tensors stay valid, and the cache is emptied. Does not start the devices.
 
     Raises RuntimeError if tensors are alive and `memory` is a new capacity, or if they do not fit
     the chip; and while another thread is within such a block.
     """
     chip = _C.parse_chip("name", str(name))
+    if memory is None and os.environ.get("TORCHNPU_SIM_MEMORY"):
+        memory = _C.settings().memory_bytes
     capacity = chip.memory_bytes if memory is None else _C.parse_memory("memory", str(memory))
     if not _one_thread.acquire(blocking=False):
         raise RuntimeError("use_chip switches the whole process, and another thread is using it.")

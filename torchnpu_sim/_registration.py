@@ -48,7 +48,9 @@ def _hidden_files() -> re.Pattern[str]:
 def _installed_files() -> re.Pattern[str]:
     """Packages, their commands and the standard library: the code that is not the user's."""
     folders = [sysconfig.get_path("scripts") + os.sep, os.path.dirname(os.__file__) + os.sep]
-    return re.compile(f"/(site|dist)-packages/|{_starts_with(*folders, '<frozen ')}")
+    # Outside `python -c`, this is generated code, such as a dataclass's `__init__`.
+    generated = [] if sys.argv[:1] == ["-c"] else ["<string>"]
+    return re.compile(f"/(site|dist)-packages/|{_starts_with(*folders, *generated, '<frozen ')}")
 
 
 def _starts_with(*prefixes: str) -> str:

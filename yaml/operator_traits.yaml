@@ -58,6 +58,9 @@ must_be_on_cpu:
   rnn_relu.data: [batch_sizes]
   rnn_tanh.data: [batch_sizes]
 
+# The composite would refuse mixed devices by itself, where the report cannot count that.
+checks_devices: [gru, lstm, rnn_relu, rnn_tanh]
+
 # Written although the schema does not say so, unless an argument `training` is false.
 written_in_training:
   batch_norm_gather_stats_with_counts: [running_mean, running_var]

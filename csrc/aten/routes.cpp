@@ -98,8 +98,8 @@ bool needs_the_pipeline(const c10::OperatorHandle& op, TensorKind kind) {
       !facts::call_rules_of(name).empty() && facts::status_of(name) != Status::Delegate;
   return facts::has(name, Trait::MustBeOnCpu) ||
          (kind == TensorKind::Dense &&
-          (facts::has(name, Trait::WrittenInTraining) || has_own_rules ||
-           std::ranges::any_of(op.schema().arguments(), &c10::Argument::is_out)));
+          (facts::has(name, Trait::WrittenInTraining) || facts::has(name, Trait::ChecksDevices) ||
+           has_own_rules || std::ranges::any_of(op.schema().arguments(), &c10::Argument::is_out)));
 }
 
 /// With one nested operand, an implicit composite would fall apart at a key that all devices share,

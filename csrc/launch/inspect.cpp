@@ -29,6 +29,7 @@ bool is_suggested(c10::MemoryFormat format, const c10::IValue& first) {
 void inspect(Call& call) {
   using Kind = OperatorPlan::Argument::Kind;
   bool is_first = true;
+  c10::Device generator = c10::kCPU;
   for (std::size_t i = 0; i < call.arguments.size(); ++i) {
     const OperatorPlan::Argument& argument = call.plan.arguments[i];
     const c10::IValue& value = call.arguments[i];
@@ -66,8 +67,15 @@ void inspect(Call& call) {
       }
     } else if (argument.kind == Kind::PinMemory && call.plan.is_factory && value.toBool()) {
       place(call, c10::kCPU, i);
+    } else if (argument.kind == Kind::Generator && value.toGenerator().defined()) {
+      generator = value.toGenerator().device();
     }
   }
+  // An npu generator alone sends a call on CPU tensors here.
+  TORCH_CHECK(
+      call.device.has_value() || !call.plan.is_aten || !call.plan.is_one_kernel() ||
+          is_on(c10::kCPU, generator, "generator"),
+      "Expected a 'cpu' device type for generator but found 'npu'");
 }
 
 } // namespace torchnpu_sim

@@ -71,6 +71,9 @@ void decide_host_wait(Call& call) {
 
 void judge(Call& call) {
   const OperatorPlan& plan = call.plan;
+  if (call.mixes_devices() && plan.traits.has(facts::Trait::ChecksDevices)) {
+    check_one_device(call);
+  }
   if (!plan.is_one_kernel() && plan.route != Route::Composite) {
     call.host_waits = plan.rules.check_arguments(call.operands, call.arguments);
     return; // its parts are judged

@@ -11,6 +11,8 @@
 #include <cstdlib>
 #include <iostream>
 #include <set>
+#include <string>
+#include <utility>
 
 #include "device/generator.h"
 #include "driver/findings.h"
@@ -51,6 +53,7 @@ void bind_chips(py::module_& module) {
 }
 
 /// An audit hook, which Python calls before it changes a variable. Polling would cost every call.
+/// Libraries empty the environment and fill it again, which is no change.
 int warn_of_late_setting(const char* event, PyObject* arguments, void* /*data*/) {
   constexpr std::array<std::string_view, 5> kReadAtStart{
       "TORCHNPU_SIM_CHIP",
@@ -58,21 +61,25 @@ int warn_of_late_setting(const char* event, PyObject* arguments, void* /*data*/)
       "TORCHNPU_SIM_MEMORY",
       "TORCHNPU_SIM_SANITIZE",
       "TORCHNPU_SIM_STRICT"};
-  const char* name = nullptr;
-  const char* value = "";
   if ((std::string_view(event) != "os.putenv" && std::string_view(event) != "os.unsetenv") ||
       !Driver::started() || driver::SuspendRules::active()) {
     return 0;
   }
+  const char* name = nullptr;
+  const char* value = nullptr;
   if (PyArg_ParseTuple(arguments, "y|y", &name, &value) == 0) {
     PyErr_Clear(); // Python itself refuses these
     return 0;
   }
-  const char* before = std::getenv(name);
+  if (std::ranges::count(kReadAtStart, name) == 0) {
+    return 0;
+  }
+  static auto* const replaced = new std::set<std::pair<std::string, std::string>>;
   static auto* const warned = new std::set<std::string>;
-  if (std::ranges::count(kReadAtStart, name) == 0 ||
-      std::string_view(value) == (before != nullptr ? before : "") ||
-      !warned->insert(name).second) {
+  if (const char* before = std::getenv(name)) {
+    replaced->emplace(name, before);
+  }
+  if (value == nullptr || replaced->contains({name, value}) || !warned->insert(name).second) {
     return 0;
   }
   const std::string message = c10::str(

@@ -63,6 +63,7 @@ enum class Trait : std::uint8_t {
   ReadsMemory,
   MayBeOnCpu,
   MustBeOnCpu,
+  ChecksDevices,
   WrittenInTraining,
   WritesInPart,
   HasOwnBackward,

@@ -57,7 +57,7 @@ def test_the_launcher_fails_on_new_findings_only(tmp_path):
     flags = "--fail-on", "fallback", "--baseline", "old.json", "--report", "new.json"
     moved = launch(*flags, code=f"\n\n\n{code}", cwd=tmp_path)
     assert moved.returncode == 0, moved.stderr
-    assert moved.stderr.endswith("Findings that the baseline accepts: 2\n")
+    assert moved.stderr.endswith("Places that the baseline accepts: 2\n")
     assert Report.load(tmp_path / "new.json").count("fallback") == 1
 
     failing = launch(*flags, code=f"{code.replace('known', 'other')}    exit(3)", cwd=tmp_path)
@@ -94,6 +94,15 @@ def test_a_bad_gate_stops_before_the_command(flags, message, tmp_path, capsys):
 def test_what_a_baseline_matches(review, change, status):
     flags = "--fail-on", "refusal", "--fail-on", "fallback"
     assert review([finding(**change)], *flags, baseline=[finding()])[0] == status
+
+
+def test_the_baseline_format_keeps_only_what_is_matched(review):
+    findings = [finding(test=str(n), line=n, function=f"f{n % 2}") for n in range(100)]
+    text = review([*findings, finding("race", expected=True)], "--format", "baseline")[1]
+    assert text == review(findings[3:5], "--format", "baseline")[1]
+    Path("small.json").write_text(text)
+    flags = "--baseline", "small.json", "--fail-on", "fallback"
+    assert (review(findings, *flags)[0], review([finding()], *flags)[0]) == (0, 1)
 
 
 def test_a_baseline_without_packages_matches_by_file(review):

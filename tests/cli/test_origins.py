@@ -10,18 +10,25 @@ from pathlib import Path
 
 import pytest
 import torch
+from torch.nn import functional as F
 
 import torchnpu_sim
 from support import found, isolated, run_python
-from support.launcher import CLEAN, line_of
+from support.launcher import CLEAN, line_of, write_script
 from torchnpu_sim import Report, _unsimulated
 from torchnpu_sim._journal import Collector
 
 HERE = Path(__file__)
 LIBRARY = """
+    import dataclasses
     class Layer:
         def forward(self, x):
             return x.copysign(x)
+    @dataclasses.dataclass
+    class Batch:
+        x: object
+        def __post_init__(self):
+            self.x.item()
 """
 QUALIFIER = "Layer." if sys.version_info >= (3, 11) else ""
 
@@ -35,6 +42,11 @@ def install_library(folder):
     module = folder / "site-packages" / "shapes" / "layers.py"
     module.parent.mkdir(parents=True)
     module.write_text(textwrap.dedent(LIBRARY))
+    return module
+
+
+def import_layer(folder):
+    module = install_library(folder)
     sys.path.insert(0, str(module.parents[1]))
     return module, importlib.import_module("shapes.layers").Layer()
 
@@ -42,7 +54,7 @@ def install_library(folder):
 @isolated(**CLEAN, PYTEST_CURRENT_TEST="t.py::test[a (b)] (call)")
 def test_a_finding_in_a_library_names_each_line_of_the_user(tmp_path):
     collector = Collector()
-    module, layer = install_library(tmp_path)
+    module, layer = import_layer(tmp_path)
     x = torch.ones(2, device="npu")
     for _ in range(2):
         layer.forward(x)  # the first caller
@@ -54,17 +66,17 @@ def test_a_finding_in_a_library_names_each_line_of_the_user(tmp_path):
         for which, count in (("first", 2), ("second", 1))
     ]
     assert {(f.file, f.line, f.package, f.function, f.test) for f in report.findings} == {
-        (str(module), 4, "shapes", f"{QUALIFIER}forward", "t.py::test[a (b)]")
+        (str(module), 5, "shapes", f"{QUALIFIER}forward", "t.py::test[a (b)]")
     }
     report.save(tmp_path / "r")
     assert collector.finish() == Report.load(tmp_path / "r") == report
-    assert "  in shapes\n    3x shapes/layers.py:4 (from " in str(report)
+    assert "  in shapes\n    3x shapes/layers.py:5 (from " in str(report)
 
 
 @isolated(**CLEAN)
 def test_a_thread_with_no_line_of_the_user_says_so(tmp_path):
     del os.environ["PYTEST_CURRENT_TEST"]
-    _, layer = install_library(tmp_path)
+    _, layer = import_layer(tmp_path)
     thread = threading.Thread(target=layer.forward, args=[torch.ones(2, device="npu")])
     thread.start()
     thread.join()
@@ -72,6 +84,22 @@ def test_a_thread_with_no_line_of_the_user_says_so(tmp_path):
     (row,) = json.loads((tmp_path / "r").read_text())["findings"]
     assert (row["user_file"], row["user_line"], row["package"]) == (None, None, "shapes")
     assert "test" not in row
+
+
+def test_generated_code_is_not_the_users(tmp_path):
+    install_library(tmp_path)
+    script = write_script(
+        tmp_path,
+        """
+        import torch, torchnpu_sim, sys
+        sys.path.append("site-packages")
+        from shapes.layers import Batch
+        Batch(torch.ones(1, device="npu"))
+        (f,) = torchnpu_sim.report().findings
+        print(f.package, f.user_file, f.user_line)
+        """,
+    )
+    assert run_python(script, env=CLEAN, cwd=tmp_path).stdout == f"shapes {script} 5\n"
 
 
 def test_a_finding_in_backward_names_the_node():
@@ -115,6 +143,12 @@ MIXED = {
     "embedding": lambda: torch.nn.Embedding(2, 2, device="npu")(on("cpu").long()),
     "index": lambda: on("cpu")[on("npu").long()],
     "generator": lambda: torch.rand(2, device="npu", generator=torch.Generator()),
+    "npu generator": lambda: torch.rand(2, generator=torch.Generator("npu")),
+    "npu generator, 0-d": lambda: torch.tensor(0.5).bernoulli(generator=torch.Generator("npu")),
+    "lstm": lambda: torch.nn.LSTM(2, 2)(on("npu")),
+    "rnn": lambda: torch.nn.RNN(2, 2, device="npu")(on("npu"), on("cpu")[:1]),
+    "attention": lambda: F.scaled_dot_product_attention(on("npu"), on("cpu"), on("cpu")),
+    "compiled": lambda: torch.compile(lambda a, b: a + b, backend="eager")(on("npu"), on("cpu")),
     "assemble": lambda: torchnpu_sim.assemble([(on("cpu"), [0, 0])], on("npu")),
     "ListTensor": lambda: torchnpu_sim.ListTensor([on("npu"), on("npu:1")]),
     "meta": lambda: torch.ops.npu.npu_rms_norm(on("npu"), on("meta")[0]),

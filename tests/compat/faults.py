@@ -124,6 +124,12 @@ def traced_interpolate():
     assert torch.equal(result.cpu(), layer(image.permute(0, 3, 1, 2)))
 
 
+def traced_mismatch():
+    with contextlib.suppress(RuntimeError), torch._subclasses.FakeTensorMode():
+        torch.empty(2, device="npu") + torch.empty(2)
+    assert ("refusal", "aten::add.Tensor") in findings()
+
+
 def traced_writes():
     def doubled(x):
         y = x.clone()
@@ -216,6 +222,7 @@ CHECKS = {
     "torch:_TorchCompileInductorWrapper.__call__": default_compiler,
     "torch._subclasses.fake_tensor:FakeTensorMode.dispatch": traced_strides,
     "torch._subclasses.functional_tensor:FunctionalTensorMode.__torch_dispatch__": traced_writes,
+    "torch._subclasses.fake_tensor:FakeTensorDeviceMismatchError.__init__": traced_mismatch,
     "torch._prims_common:suggest_memory_format": traced_interpolate,
     "torch:ops.aten.scaled_dot_product_attention.default": decomposed_attention,
     "torch._prims.rng_prims:run_and_save_rng_state": compiled_checkpoint,

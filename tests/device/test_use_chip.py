@@ -3,6 +3,7 @@
 import os
 import threading
 import warnings
+from unittest import mock
 
 import pytest
 import torch
@@ -87,6 +88,8 @@ def test_tensors_that_outlive_a_larger_capacity_fill_the_smaller():
     assert torch.npu.mem_get_info() == (0, 32 * MIB)
     with pytest.raises(torch.OutOfMemoryError, match="0 bytes free"):
         allocate(1)
+    with use_chip("Ascend910B4"):
+        assert chip() == ("Ascend910B4", 32 * MIB)
     assert large[-1].item() == 7
     del large
     allocate(1)
@@ -149,6 +152,8 @@ def test_a_late_change_of_a_variable_warns_once_and_never_raises():
         os.environ["TORCHNPU_SIM_CHIP"] = "Ascend910B4"
         with use_chip("ideal"):
             os.environ["OTHER"] = "1"
+        with mock.patch.dict(os.environ, clear=True):
+            pass
         assert caught == []
         for name in "ideal", "Ascend310P3":
             os.environ["TORCHNPU_SIM_CHIP"] = name

@@ -4,12 +4,13 @@ import dataclasses
 from collections.abc import Sequence
 
 from .._report import Report, merged, to_json
-from .._report.gate import failure, without_baseline
+from .._report.gate import as_baseline, failure, without_baseline
 from .._report.markup import to_github, to_markdown
+from .._report.outline import places_of
 from .._report.text import to_text
 
 _FOR_PEOPLE = {"text": to_text, "markdown": to_markdown, "github": to_github}
-FORMATS = (*_FOR_PEOPLE, "json")
+FORMATS = (*_FOR_PEOPLE, "json", "baseline")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,12 +22,12 @@ class Review:
     def show(self, report: Report, format: str = "text") -> str:
         """What the baseline has not accepted."""
         new = without_baseline(report, self.baseline)
-        if format == "json":
-            return to_json(new)
+        if format not in _FOR_PEOPLE:
+            return to_json(new if format == "json" else as_baseline(new))
         text = _FOR_PEOPLE[format](new, brief=not self.lists_all, asked_for=self.fail_on)
-        accepted = len(report.findings) - len(new.findings)
+        accepted = len(places_of(set(report.findings) - set(new.findings)))
         gap = "\n\n" if format == "markdown" else "\n"
-        return text + (f"{gap}Findings that the baseline accepts: {accepted}" if accepted else "")
+        return text + (f"{gap}Places that the baseline accepts: {accepted}" if accepted else "")
 
     def failure(self, report: Report) -> str | None:
         reasons = failure(without_baseline(report, self.baseline), self.fail_on)

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from .. import _C
+from .._rules import count_mixed_devices
 from . import private
 from .private import Operator
 
@@ -94,6 +95,18 @@ def predict_the_chip(dispatch: Dispatch) -> Dispatch:
             return private.map_tensors(functools.partial(_as_the_chip_gives, chip), results)
         finally:
             _thread.in_kernel = False
+
+    return wrapper
+
+
+def count_mismatches(initialise: Dispatch) -> Dispatch:
+    """For the error of fake tensors on different devices."""
+
+    @functools.wraps(initialise)
+    def wrapper(error: Exception, op: Operator, *devices: torch.device) -> None:
+        initialise(error, op, *devices)
+        if any(device.type == "npu" for device in devices):
+            count_mixed_devices(op.name(), *devices)
 
     return wrapper
 

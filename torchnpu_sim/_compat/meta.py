@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from .. import _C
+from .._rules import count_mixed_devices
 from .private import Operator, tree_leaves
 
 _library = torch.library.Library("aten", "IMPL")
@@ -13,7 +13,7 @@ _library = torch.library.Library("aten", "IMPL")
 def refuse_meta_beside_npu(name: str, *operands: Any) -> None:
     devices = {each.device.type for each in tree_leaves(operands) if isinstance(each, torch.Tensor)}
     if {"meta", "npu"} <= devices:
-        _C.record_finding("refusal", name, "mixes devices: npu and meta")
+        count_mixed_devices(name, "npu", "meta")
         raise RuntimeError(f"{name} got meta and npu tensors. The operands must be on one npu.")
 
 

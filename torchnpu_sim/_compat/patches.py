@@ -117,6 +117,11 @@ PATCHES = (
         "in a traced graph, an in-place operator makes its operand contiguous",
     ),
     Patch(
+        "torch._subclasses.fake_tensor:FakeTensorDeviceMismatchError.__init__",
+        fakes.count_mismatches,
+        "mixed devices in a compiled function go unreported, since the call never runs",
+    ),
+    Patch(
         "torch._prims_common:suggest_memory_format",
         fakes.suggest_contiguous,
         "a traced interpolate asks for channels-last, which a chip refuses and nobody named",

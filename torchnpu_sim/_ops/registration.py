@@ -17,6 +17,7 @@ from torch.autograd import forward_ad
 from .. import _C
 from .._compat import private
 from .._compat.private import Operator
+from .._rules import count_mixed_devices
 
 Gradients = Sequence[Tensor | Sequence[Tensor] | None]
 
@@ -138,7 +139,7 @@ def _run_fake(operator: Operator, fake: Callable[..., Any], /, *args: Any, **kwa
     names = {tensor.device.type: name for name, tensor in _operands(operator, args, kwargs)}
     if (on_meta := names.pop("meta", None)) and names:
         device, other = names.popitem()
-        _C.record_finding("refusal", operator.name(), f"mixes devices: {device} and meta")
+        count_mixed_devices(operator.name(), device, "meta")
         raise RuntimeError(
             f"{operator.name()}: {on_meta} has device meta, but {other} has {device}. The "
             "operands must be on one npu."

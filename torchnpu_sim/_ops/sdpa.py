@@ -12,6 +12,7 @@ from torch import Tensor
 
 from .. import _C
 from .._compat import private
+from .._rules import count_mixed_devices
 from .registration import Gradients, register, save_call, saved_call
 from .results import like, wide_dtype
 
@@ -38,6 +39,8 @@ def _route(
     enable_gqa: bool = False,
 ) -> Any:
     operands = (query, key, value)
+    if not query.device == key.device == value.device:
+        count_mixed_devices(_SDPA.name(), *(each.device for each in operands))
     if not (_C.follows_a_real_chip() and _are_alike(*operands)):  # torch names what is wrong
         return private.call_composite(
             _SDPA, *operands, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=enable_gqa

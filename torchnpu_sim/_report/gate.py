@@ -2,14 +2,18 @@
 
 import dataclasses
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from typing import Any
 
 from . import KINDS, Finding, Report, check_kind
 
+_NO_CALLER: dict[str, Any] = dict.fromkeys(["user_file", "user_line", "autograd_node", "test"])
 
-def parse_kinds(kinds: str | Iterable[str]) -> frozenset[str]:
+
+def parse_kinds(kinds: object) -> frozenset[str]:
     """From names, or from one string with commas between them."""
-    names = [name.strip() for name in kinds.split(",")] if isinstance(kinds, str) else list(kinds)
+    given = kinds if isinstance(kinds, (list, tuple, set, frozenset)) else str(kinds).split(",")
+    names = [str(name).strip() for name in given]
     for name in names:
         check_kind(name)
     return frozenset(names)
@@ -26,6 +30,18 @@ def without_baseline(report: Report, baseline: Report) -> Report:
         if _in_function(finding) not in functions and _in_file(finding) not in files
     )
     return dataclasses.replace(report, findings=tuple(new))
+
+
+def as_baseline(report: Report) -> Report:
+    """One finding for each thing that a baseline accepts, in an order that makes small diffs."""
+    kept = {}
+    for finding in sorted(report.findings, key=lambda finding: (finding.file, finding.line)):
+        if not finding.expected:
+            key = _in_file(finding) if finding.package is None else _in_function(finding)
+            kept[repr(key)] = dataclasses.replace(
+                finding, file=os.path.basename(finding.file), line=0, count=1, **_NO_CALLER
+            )
+    return Report(findings=tuple(kept[key] for key in sorted(kept)), incomplete=report.incomplete)
 
 
 def trips(finding: Finding, fail_on: Collection[str]) -> bool:
