@@ -1,10 +1,8 @@
-"""For each patch, a check that fails without it. test_patches.py runs this as a program.
-
-Arguments: the target to leave unpatched, or "", and then the targets to check.
-"""
+"""For each patch, a check that fails without it. test_patches.py runs this as a program."""
 
 import contextlib
 import gc
+import multiprocessing
 import pkgutil
 import sys
 from multiprocessing.reduction import ForkingPickler
@@ -261,8 +259,25 @@ def import_without(target):
     pkgutil.resolve_name = resolve
 
 
-if __name__ == "__main__":
-    import_without(sys.argv[1])
-    for target in sys.argv[2:]:
+def check(unpatched, targets):
+    import_without(unpatched)
+    for target in targets:
         print("checking", target, flush=True)
         CHECKS[target]()
+
+
+def fails_in_a_fork(unpatched, targets):
+    child = multiprocessing.get_context("fork").Process(target=check, args=(unpatched, targets))
+    child.start()
+    child.join()
+    return child.exitcode != 0
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["patched"]:
+        check("", CHECKS)
+    else:
+        import torch._dynamo  # once, since it takes seconds
+
+        assert not fails_in_a_fork("", CHECKS)
+        print("not needed:", [each for each in CHECKS if not fails_in_a_fork(each, [each])])

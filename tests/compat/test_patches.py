@@ -3,8 +3,6 @@
 import runpy
 from pathlib import Path
 
-import pytest
-
 from support import run_python
 from support.ranks import LOOPBACK
 from torchnpu_sim._compat.patches import PATCHES
@@ -15,17 +13,16 @@ TARGETS = [patch.target for patch in PATCHES]
 
 def test_every_fault_is_gone_with_the_patches():
     assert list(runpy.run_path(FAULTS)["CHECKS"]) == TARGETS
-    result = run_python(FAULTS, "", *TARGETS, env=LOOPBACK)
+    result = run_python(FAULTS, "patched", env=LOOPBACK)
     assert result.returncode == 0, result.stderr
     assert "cannot patch" not in result.stderr
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_the_fault_shows_without_its_patch(target):
-    result = run_python(FAULTS, target, target, env=LOOPBACK)
-    assert result.stdout.startswith(f"checking {target}"), result.stderr
-    assert result.stderr.count("cannot patch") == 1
-    assert result.returncode != 0, "torch no longer needs this patch"
+def test_each_fault_shows_without_its_patch():
+    result = run_python(FAULTS, env=LOOPBACK)
+    checks = [f"checking {target}" for target in TARGETS]
+    assert result.stdout.splitlines() == [*checks, *checks, "not needed: []"], result.stderr
+    assert result.stderr.count("cannot patch") == len(TARGETS)
 
 
 def test_a_target_that_has_gone_disables_only_its_own_feature():

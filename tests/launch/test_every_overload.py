@@ -83,8 +83,7 @@ def retyped(name, dtype):
 
 
 def failures_of_accepted_dtypes():
-    torch.npu.set_compile_mode(jit_compile=False)
-    chip = FACTS.chips[torchnpu_sim.report().peak_memory[0].chip]
+    chip = FACTS.chips[torch.npu.get_device_name()]
     table = FACTS.families[chip.family].dtype_table
     rows = {row: each.dtypes[table] for row, each in FACTS.aten.items() if table in each.dtypes}
     failures, reached = [], set()
@@ -105,7 +104,6 @@ def failures_of_accepted_dtypes():
 
 
 def test_every_dtype_that_the_table_accepts_is_computed():
-    torch.npu.init()
     assert failures_of_accepted_dtypes() == ([], set())
 
 
@@ -113,9 +111,8 @@ def test_every_dtype_that_the_table_accepts_is_computed():
 @pytest.mark.parametrize("chip", ["Ascend910A", "Ascend310P3", "Ascend950"])
 @isolated()
 def test_every_dtype_that_another_table_accepts_is_computed(chip):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TORCHNPU_SIM_CHIP", chip)
-        torch.npu.init()
+    with torchnpu_sim.use_chip(chip):
+        torch.npu.set_compile_mode(jit_compile=False)
         assert failures_of_accepted_dtypes() == ([], set())
 
 

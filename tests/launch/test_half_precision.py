@@ -120,7 +120,6 @@ def test_a_convolution_that_goes_in_parts(one_thread):
     assert_rounded_once(F.conv2d, *(small_integers(*x, dtype=torch.bfloat16) for x in shapes))
 
 
-@needs_a_host_that_widens
 @NARROW
 @pytest.mark.parametrize("keys", [33, 9000], ids=["whole", "in parts"])
 @pytest.mark.parametrize("mask_shape", [None, (), (2, 1), (1, 8)])
