@@ -15,16 +15,22 @@ using driver::CallSite;
 
 /// Everything here is guarded by the GIL.
 struct Sites {
+  struct Line {
+    CallSite site;
+    py::object code; // that last ran here, of which these are the names:
+    std::string package;
+    std::string function;
+  };
   struct File {
     std::string name;
     std::string printable_name;
     bool is_hidden;
     bool is_installed;
-    std::map<int, CallSite> lines;
+    std::map<int, Line> lines;
   };
   struct Text {
     std::size_t operator()(const py::str& text) const { return py::hash(text); }
-    bool operator()(const py::str& a, const py::str& b) const { return a.equal(b); }
+    bool operator()(const py::str& a, const py::str& b) const { return a.is(b) || a.equal(b); }
   };
 
   py::object hidden;
@@ -83,20 +89,20 @@ Sites::File& source_file_of(const PyCodeObject* code) {
   return sites().files.emplace(name, std::move(file)).first->second;
 }
 
-const CallSite* site_of(PyFrameObject* frame, Sites::File& file) {
+Sites::Line& line_of(PyFrameObject* frame, Sites::File& file) {
   const int line = PyFrame_GetLineNumber(frame);
   const auto [entry, is_new] = file.lines.try_emplace(line);
   if (is_new) {
-    entry->second = {file.name, line, file.printable_name};
+    entry->second.site = {file.name, line, file.printable_name};
   }
-  return &entry->second;
+  return entry->second;
 }
 
 const CallSite* find_call_site() {
   const CallSite* site = nullptr;
   walk_frames([&](PyFrameObject* frame, PyCodeObject* code) {
     Sites::File& file = source_file_of(code);
-    site = file.is_hidden ? nullptr : site_of(frame, file);
+    site = file.is_hidden ? nullptr : &line_of(frame, file).site;
     return site == nullptr;
   });
   return site;
@@ -127,7 +133,10 @@ std::string function_of(const PyCodeObject* code) {
 /// pytest sets the variable to "<node id> (<phase>)", and a test's children inherit it.
 std::string current_test() {
   const char* variable = std::getenv("PYTEST_CURRENT_TEST");
-  const std::string_view value = variable != nullptr ? variable : "";
+  if (variable == nullptr) {
+    return "";
+  }
+  const std::string_view value = variable;
   const std::string test(value.substr(0, value.rfind(" (")));
   return exact(py::reinterpret_steal<py::str>(PyUnicode_DecodeFSDefault(test.c_str())));
 }
@@ -139,17 +148,23 @@ driver::Origin find_origin() {
   }
   walk_frames([&](PyFrameObject* frame, PyCodeObject* code) {
     Sites::File& file = source_file_of(code);
-    if (file.is_hidden) {
+    if (file.is_hidden || (file.is_installed && origin.site != nullptr)) {
       return true;
     }
+    Sites::Line& line = line_of(frame, file);
     if (origin.site == nullptr) {
-      origin.site = site_of(frame, file);
-      origin.package = package_of(frame);
-      origin.function = function_of(code);
+      if (const py::handle running(reinterpret_cast<PyObject*>(code)); !line.code.is(running)) {
+        line.package = package_of(frame);
+        line.function = function_of(code);
+        line.code = py::reinterpret_borrow<py::object>(running);
+      }
+      origin.site = &line.site;
+      origin.package = line.package;
+      origin.function = line.function;
       origin.test = current_test();
       origin.expects_errors = std::getenv("_TORCHNPU_SIM_EXPECTS_ERRORS") != nullptr;
     }
-    origin.user_site = file.is_installed ? nullptr : site_of(frame, file);
+    origin.user_site = file.is_installed ? nullptr : &line.site;
     return origin.user_site == nullptr;
   });
   return origin;

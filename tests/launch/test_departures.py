@@ -317,6 +317,26 @@ def test_statistics_are_float32(name, weight_dtype):
             torch.testing.assert_close(operand.grad.cpu().float(), twin.grad, rtol=2e-3, atol=2e-3)
 
 
+@pytest.mark.parametrize("shape", [(4000, 3), (8, 3, 501), (4000, 3, 1, 1)])
+@pytest.mark.parametrize("is_contiguous", [True, False])
+@pytest.mark.parametrize("training", [True, False])
+def test_batch_norm_sums_its_gradients_in_float32(shape, is_contiguous, training):
+    x, upstream = (torch.rand(shape).bfloat16() for _ in range(2))
+    if not is_contiguous:
+        upstream = upstream.transpose(0, 1).contiguous().transpose(0, 1)
+
+    def gradients(move):
+        norm = torch.nn.BatchNorm1d(3).train(training).to(move(torch.ones(1)).device)
+        parameters = [move(x).requires_grad_(), norm.weight, norm.bias]
+        statistics = norm.running_mean, norm.running_var
+        result = F.batch_norm(parameters[0], *statistics, *parameters[1:], training)
+        return torch.autograd.grad(result, parameters, move(upstream))
+
+    (of_input, *sums), (exact, *exact_sums) = map(gradients, (torch.Tensor.npu, torch.Tensor.float))
+    torch.testing.assert_close(of_input.cpu(), exact.bfloat16(), atol=1e-4, rtol=2**-7)
+    torch.testing.assert_close(sums, exact_sums, check_device=False, atol=1e-3, rtol=1e-5)
+
+
 def test_16_bit_running_statistics_are_updated():
     x, norms = torch.randn(6, 4).half(), [torch.nn.BatchNorm1d(4) for _ in range(2)]
     norms[0].half().npu()(x.npu())

@@ -129,7 +129,8 @@ def test_ascend950_has_none():
 def check_casts_that_need_the_option(by_default, when_allowed):
     def works():
         casts = [(ones(4, 4), NC1HWC0), (ones(4, 4, dtype=torch.int64), NZ)]
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             formats = [format_of(cast(*each)) for each in casts]
         assert formats in ([NC1HWC0, NZ], [ND, ND])
         return formats[0] != ND

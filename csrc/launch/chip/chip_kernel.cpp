@@ -147,8 +147,16 @@ void keep_float32_statistics(const Departing& call) {
       return operand.name == "input" ? tensor : tensor.to(at::kFloat);
     });
   }
-  // Its 16-bit backward kernels would round the sums for the weight's gradient along the way.
-  call.pass_on([](Operand, const at::Tensor& tensor) { return tensor.to(at::kFloat); });
+  // Its 16-bit backward kernels would round the sums for the weight's gradient along the way, apart
+  // from batch norm's for contiguous operands.
+  const at::Tensor& gradient = call.stack[0].toTensor();
+  const bool sums_in_float32 = schema.argumentIndexWithName("running_mean").has_value() &&
+                               input.is_contiguous() && gradient.is_contiguous() &&
+                               gradient.dtype() == input.dtype();
+  call.pass_on([&](Operand operand, const at::Tensor& tensor) {
+    const bool is_large = operand.name == "input" || operand.name == "grad_out";
+    return sums_in_float32 && is_large ? tensor : tensor.to(at::kFloat);
+  });
   call.stack[0] =
       map_tensors(call.stack[0], [&](const at::Tensor& grad) { return grad.to(input.dtype()); });
   call.cast_results(at::kFloat, weight_dtype);
