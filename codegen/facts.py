@@ -163,8 +163,10 @@ def load_facts(folder: Path = YAML_DIR) -> Facts:
     )
 
 
-def _aten_operators(table: _Table, families: Iterable[Family]) -> dict[str, AtenOperator]:
+def _aten_operators(table: _Table, families: Collection[Family]) -> dict[str, AtenOperator]:
     columns = sorted({family.dtype_table for family in families if family.dtype_table})
+    # Some entry checks are shared by all chips, and list bfloat16 even for those that lack it.
+    with_bfloat16 = {family.dtype_table for family in families if family.bfloat16}
     operators = {}
     for name, row in table.content.items():
         table.among(name, row, (*STATUSES, "aclnn", "dtypes", "source"))
@@ -176,7 +178,11 @@ def _aten_operators(table: _Table, families: Iterable[Family]) -> dict[str, Aten
             statuses=table.once(overloads, f"{name}."),
             aclnn=tuple(row.get("aclnn", ())),
             dtypes={
-                column: table.among(name, dtypes[column], SCALAR_TYPES)
+                column: tuple(
+                    dtype
+                    for dtype in table.among(name, dtypes[column], SCALAR_TYPES)
+                    if dtype != "bfloat16" or column in with_bfloat16
+                )
                 for column in table.among(name, dtypes, columns)
             },
             source=tuple(row.get("source", ())),

@@ -27,6 +27,11 @@ def _no_findings_yet():
     report(clear=True)
 
 
+def test_a_chip_without_bfloat16_does_not_list_it_as_accepted():
+    assert "bfloat16" in load_facts().aten["elu"].dtypes["A2"]
+    assert load_facts().aten["elu"].dtypes["310P"] == ("float16", "float32", "float64")
+
+
 def test_a_refusal_names_operator_cause_chip_accepted_dtypes_and_the_way_around():
     angles = torch.arange(4, dtype=torch.float64, device="npu").cos()
     message = (
