@@ -147,12 +147,12 @@ void keep_float32_statistics(const Departing& call) {
       return operand.name == "input" ? tensor : tensor.to(at::kFloat);
     });
   }
-  // Its 16-bit backward kernels would round the sums for the weight's gradient along the way, apart
-  // from batch norm's for contiguous operands.
+  // Its 16-bit backward kernels would round the sums for the weight's gradient along the way. Batch
+  // norm's for contiguous operands only sums in another order, which op-plugin's float16 tests see.
   const at::Tensor& gradient = call.stack[0].toTensor();
-  const bool sums_in_float32 = schema.argumentIndexWithName("running_mean").has_value() &&
-                               input.is_contiguous() && gradient.is_contiguous() &&
-                               gradient.dtype() == input.dtype();
+  const bool sums_in_float32 =
+      schema.argumentIndexWithName("running_mean").has_value() && input.dtype() == at::kBFloat16 &&
+      gradient.dtype() == at::kBFloat16 && input.is_contiguous() && gradient.is_contiguous();
   call.pass_on([&](Operand operand, const at::Tensor& tensor) {
     const bool is_large = operand.name == "input" || operand.name == "grad_out";
     return sums_in_float32 && is_large ? tensor : tensor.to(at::kFloat);
