@@ -53,8 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             review = _review(options)
             collector = Collector()
         elif options.action == "report":
-            review, report = _review(options), load_all(options.files)
-            text, failure = review.show(report, options.format), review.failure(report)
+            text, failure = _review(options).conclude(load_all(options.files), options.format)
         elif options.action == "info":
             text = _info.describe(settings)
         else:

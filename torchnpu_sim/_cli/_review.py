@@ -19,19 +19,19 @@ class Review:
     fail_on: frozenset[str]
     lists_all: bool
 
-    def show(self, report: Report, format: str = "text") -> str:
-        """What the baseline has not accepted."""
+    def conclude(self, report: Report, format: str = "text") -> tuple[str, str | None]:
+        """What the baseline has not accepted, and a line on why that fails the gate, if it does."""
         new = without_baseline(report, self.baseline)
+        reasons = failure(new, self.fail_on)
+        return self._show(report, new, format), reasons and f"torchnpu-sim: failing on {reasons}"
+
+    def _show(self, report: Report, new: Report, format: str) -> str:
         if format not in _FOR_PEOPLE:
             return to_json(new if format == "json" else as_baseline(new))
         text = _FOR_PEOPLE[format](new, brief=not self.lists_all, asked_for=self.fail_on)
         accepted = len(places_of(set(report.findings) - set(new.findings)))
         gap = "\n\n" if format == "markdown" else "\n"
         return text + (f"{gap}Places that the baseline accepts: {accepted}" if accepted else "")
-
-    def failure(self, report: Report) -> str | None:
-        reasons = failure(without_baseline(report, self.baseline), self.fail_on)
-        return reasons and f"torchnpu-sim: failing on {reasons}"
 
 
 def load_all(files: Sequence[str]) -> Report:

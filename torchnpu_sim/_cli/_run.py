@@ -29,8 +29,8 @@ def run(command: list[str], collector: Collector, review: Review) -> int:
         return 127 if isinstance(error, FileNotFoundError) else 126  # as a shell
     report = collector.finish()
     saved = collector.save(report)
-    failure = review.failure(report)
-    text = "\n".join(filter(None, [review.show(report), failure]))
+    shown, failure = review.conclude(report)
+    text = f"{shown}\n{failure}" if failure else shown
     with contextlib.suppress(OSError):  # a closed pipe or terminal must not change the status
         os.write(2, f"\n{text}\n".encode())
     if status < 0:

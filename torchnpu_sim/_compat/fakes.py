@@ -88,8 +88,7 @@ def predict_the_chip(dispatch: Dispatch) -> Dispatch:
         try:
             with mode:
                 _as_torch_takes(chip, args, kwargs)
-            if chip.takes_integers and _has_only_integers(op, args, kwargs):
-                with mode:
+                if chip.takes_integers and _has_only_integers(op, args, kwargs):
                     return op(args[0].double(), *args[1:], **kwargs).to(args[0].dtype)
             results = dispatch(mode, op, types, tuple(args), kwargs)
             return private.map_tensors(functools.partial(_as_the_chip_gives, chip), results)

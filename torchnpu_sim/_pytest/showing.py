@@ -6,8 +6,7 @@ import pytest
 
 from .._report import Report
 from .._report.outline import sections
-from .._report.text import PLACES_ON_A_SCREEN, place_lines, section_lines
-from .._report.wording import printable
+from .._report.text import PLACES_ON_A_SCREEN, incomplete_lines, place_lines, section_lines
 from .watch import Watch
 
 _TITLE = "npu findings"
@@ -25,9 +24,9 @@ def show(watch: Watch, outcome: pytest.TestReport) -> None:
 
 
 def _text(report: Report, fail_on: frozenset[str]) -> str:
-    lines = [f"INCOMPLETE: {printable(reason)}" for reason in report.incomplete]
+    lines = incomplete_lines(report)
     for section in sections(report, PLACES_ON_A_SCREEN, fail_on):
-        if section.places or section.left_out:
+        if section.has_findings:
             lines += section_lines(section)
     return "\n".join(lines)
 
@@ -36,5 +35,5 @@ def _properties(report: Report) -> Iterator[tuple[str, object]]:
     for section in sections(report, len(report.findings)) if report.findings else ():
         name = f"npu.{section.kind}"
         yield from ((name, "\n".join(place_lines(place))) for place in section.places)
-        if section.left_out and not section.places:
+        if section.is_folded:
             yield name, f"{report.count(section.kind)}x"

@@ -1,7 +1,6 @@
 """Gathers the findings of one test, and gates it."""
 
 import contextlib
-import os
 from collections.abc import Iterator
 
 import pytest
@@ -31,7 +30,7 @@ class Watch:
                 self._journals = undo.enter_context(contextlib.closing(Journals()))
                 patches = undo.enter_context(pytest.MonkeyPatch.context())
                 for name, value in self._journals.environment.items():
-                    patches.setitem(os.environ, name, value)
+                    patches.setenv(name, value)
             try:
                 with marker.use_chip():
                     yield

@@ -21,14 +21,8 @@ def parse_kinds(kinds: object) -> frozenset[str]:
 
 def without_baseline(report: Report, baseline: Report) -> Report:
     """Leaves out what the baseline has too, on whichever line and however often."""
-    known = [finding for finding in baseline.findings if not finding.expected]
-    functions = {_in_function(finding) for finding in known if finding.package is not None}
-    files = {_in_file(finding) for finding in known if finding.package is None}
-    new = (
-        finding
-        for finding in report.findings
-        if _in_function(finding) not in functions and _in_file(finding) not in files
-    )
+    known = {_baseline_key(finding) for finding in baseline.findings if not finding.expected}
+    new = (f for f in report.findings if known.isdisjoint([_in_function(f), _in_file(f)]))
     return dataclasses.replace(report, findings=tuple(new))
 
 
@@ -37,8 +31,7 @@ def as_baseline(report: Report) -> Report:
     kept = {}
     for finding in sorted(report.findings, key=lambda finding: (finding.file, finding.line)):
         if not finding.expected:
-            key = _in_file(finding) if finding.package is None else _in_function(finding)
-            kept[repr(key)] = dataclasses.replace(
+            kept[repr(_baseline_key(finding))] = dataclasses.replace(
                 finding, file=os.path.basename(finding.file), line=0, count=1, **_NO_CALLER
             )
     return Report(findings=tuple(kept[key] for key in sorted(kept)), incomplete=report.incomplete)
@@ -55,6 +48,10 @@ def failure(report: Report, fail_on: Collection[str]) -> str | None:
     if fail_on and report.incomplete:
         reasons.append("an incomplete report")
     return ", ".join(reasons) or None
+
+
+def _baseline_key(finding: Finding) -> tuple[str | None, ...]:
+    return _in_file(finding) if finding.package is None else _in_function(finding)
 
 
 def _in_function(finding: Finding) -> tuple[str | None, ...]:

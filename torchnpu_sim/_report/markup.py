@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 
 from . import Finding, Report
 from .gate import trips
-from .outline import Place, headline, nothing, peak_lines, sections
+from .outline import Place, headline, nothing, path_within, peak_lines, sections
 from .wording import printable, way_out
 
 _PLACES_IN_A_COMMENT = 50
@@ -50,15 +50,15 @@ def to_github(report: Report, *, brief: bool = False, asked_for: Collection[str]
     ]
     for section in sections(report, len(report.findings) if brief else None, asked_for):
         for place in section.places:
-            if not place.findings[0].expected:
+            if not place.first.expected:
                 lines += _annotations(place, asked_for)
-        if section.left_out and not section.places:
+        if section.is_folded:
             lines.append(_command("notice", section.title, title="npu"))
     return "\n".join(lines)
 
 
 def _annotations(place: Place, fail_on: Collection[str]) -> Iterator[str]:
-    first = place.findings[0]
+    first = place.first
     level = "notice" if first.kind == "synchronization" else "warning"
     text = [*place.message]
     if place.package:
@@ -87,8 +87,7 @@ def _user_line(finding: Finding) -> tuple[str, int]:
 
 
 def _in_workspace(file: str) -> str:
-    workspace = os.environ.get("GITHUB_WORKSPACE") or os.getcwd()
-    return file.removeprefix(workspace.rstrip(os.sep) + os.sep)
+    return path_within(os.environ.get("GITHUB_WORKSPACE") or os.getcwd(), file)
 
 
 def _command(level: str, *lines: str, **properties: str) -> str:

@@ -20,24 +20,28 @@ class Place:
     findings: tuple[Finding, ...]  # the most frequent first
 
     @property
+    def first(self) -> Finding:
+        return self.findings[0]
+
+    @property
     def count(self) -> int:
         return sum(finding.count for finding in self.findings)
 
     @property
     def package(self) -> str:
         """Empty for the user's own code."""
-        first = self.findings[0]
+        first = self.first
         return "" if first.user_file == first.file else printable(first.package or "")
 
     @property
     def where(self) -> str:
-        first = self.findings[0]
+        first = self.first
         return f"{escaped(short_path(first.file))}:{first.line}"
 
     @property
     def context(self) -> str:
         """Such as "from train.py:12, in MulBackward0". It may be empty."""
-        first = self.findings[0]
+        first = self.first
         notes = []
         if first.user_file not in (None, first.file):
             others = len({(each.user_file, each.user_line) for each in self.findings}) - 1
@@ -51,7 +55,7 @@ class Place:
 
     @property
     def message(self) -> list[str]:
-        first = self.findings[0]
+        first = self.first
         return list(map(printable, f"{spelling(first)}: {first.detail}".split("\n")))
 
 
@@ -65,8 +69,17 @@ class Section:
     left_out: int  # how many more places there are
 
     @property
+    def has_findings(self) -> bool:
+        return bool(self.places or self.left_out)
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether its findings are only counted."""
+        return self.has_findings and not self.places
+
+    @property
     def ways_out(self) -> list[str]:
-        ways = (way_out(place.findings[0]) for place in self.places)
+        ways = (way_out(place.first) for place in self.places)
         return list(dict.fromkeys(filter(None, ways)))
 
 
@@ -85,7 +98,7 @@ def sections(
         shares = {kind: int(kind in listed and bool(found[kind])) for kind in KINDS}
         for kind in sorted(listed, key=lambda kind: kind not in asked_for):
             spare = max(most_places - sum(shares.values()), 0)
-            unexpected = sum(not place.findings[0].expected for place in found[kind])
+            unexpected = sum(not place.first.expected for place in found[kind])
             shares[kind] = max(shares[kind], min(unexpected, shares[kind] + spare))
     return [
         Section(
@@ -106,7 +119,7 @@ def places_of(findings: Iterable[Finding]) -> list[Place]:
         key = each.kind, each.op, each.detail, each.file, each.line
         alike[(*key, each.autograd_node, each.expected)].append(each)
     places = (Place(tuple(group)) for group in alike.values())
-    return sorted(places, key=lambda place: (place.findings[0].expected, -place.count))
+    return sorted(places, key=lambda place: (place.first.expected, -place.count))
 
 
 def headline(report: Report) -> str:
@@ -135,9 +148,14 @@ def short_path(file: str) -> str:
     if installed := _INSTALLED.match(file):
         return file[installed.end() :]
     try:
-        return file.removeprefix(os.getcwd().rstrip(os.sep) + os.sep)
+        return path_within(os.getcwd(), file)
     except FileNotFoundError:  # the command has removed it
         return file
+
+
+def path_within(folder: str, file: str) -> str:
+    """A file outside the folder keeps its path."""
+    return file.removeprefix(folder.rstrip(os.sep) + os.sep)
 
 
 def _title(kind: str, report: Report) -> str:

@@ -13,10 +13,10 @@ _PEAKS_ON_A_SCREEN = 2
 
 def to_text(report: Report, *, brief: bool = False, asked_for: Collection[str] = ()) -> str:
     """All of the report or, if `brief`, one screen that favours the kinds `asked_for`."""
-    lines = [headline(report), *(f"INCOMPLETE: {printable(each)}" for each in report.incomplete)]
+    lines = [headline(report), *incomplete_lines(report)]
     shown = sections(report, PLACES_ON_A_SCREEN if brief else None, asked_for)
     for section in shown:
-        if report.processes or section.places or section.left_out:
+        if report.processes or section.has_findings:
             lines += section_lines(section)
     if report.processes:
         peaks = peak_lines(report, _PEAKS_ON_A_SCREEN if brief else None)
@@ -27,10 +27,13 @@ def to_text(report: Report, *, brief: bool = False, asked_for: Collection[str] =
     return "\n".join(lines)
 
 
+def incomplete_lines(report: Report) -> list[str]:
+    return [f"INCOMPLETE: {printable(reason)}" for reason in report.incomplete]
+
+
 def section_lines(section: Section) -> Iterator[str]:
     places = f"{section.left_out} {'place' if section.left_out == 1 else 'places'}"
-    is_folded = section.left_out and not section.places
-    yield section.title + (f", at {places}" if is_folded else "")
+    yield section.title + (f", at {places}" if section.is_folded else "")
     for package, group in itertools.groupby(section.places, lambda place: place.package):
         if package:
             yield f"  in {package}"

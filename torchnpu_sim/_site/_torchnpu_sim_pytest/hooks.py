@@ -39,10 +39,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     """The names are checked when each test is set up."""
-    marks = list(metafunc.definition.iter_markers("npu"))
-    own = _names(next((mark.kwargs["chip"] for mark in marks if "chip" in mark.kwargs), None))
-    chips = own or _names(metafunc.config.getoption("npu_chips"))
-    if marks and chips and len(own) != 1:
+    chips, is_repeated = _chips_of(metafunc.definition)
+    if is_repeated:
         metafunc.parametrize("_npu_chip", chips, indirect=True)
 
 
@@ -50,16 +48,15 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 def _npu_chip(request: pytest.FixtureRequest) -> Iterator[None]:
     """Surrounds a test and the fixtures of its own."""
     item = request.node
-    marks = list(item.iter_markers("npu"))
-    arguments = {key: value for mark in reversed(marks) for key, value in mark.kwargs.items()}
-    chips = _names(arguments.get("chip")) or _names(marks and request.config.getoption("npu_chips"))
+    arguments = _arguments_of(item)
+    chips, is_repeated = _chips_of(item)
     if not (chips or arguments or "torchnpu_sim" in sys.modules):
         yield
         return
     from torchnpu_sim._pytest.marker import Marker
     from torchnpu_sim._pytest.watch import Watch
 
-    if hasattr(request, "param") and len(_names(arguments.get("chip"))) != 1:
+    if is_repeated and hasattr(request, "param"):
         chips = [request.param]
     watch = item.stash[_WATCH] = Watch()
     with watch.surrounding(Marker.parse(chips, arguments)):
@@ -86,6 +83,20 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, pytest.
     if outcome.when == "teardown" and _WATCH in item.stash:
         del item.stash[_WATCH]
     return outcome
+
+
+def _arguments_of(item: pytest.Item) -> dict[str, object]:
+    """For each keyword, the closest mark wins."""
+    marks = reversed(list(item.iter_markers("npu")))
+    return {key: value for mark in marks for key, value in mark.kwargs.items()}
+
+
+def _chips_of(item: pytest.Item) -> tuple[list[str], bool]:
+    """A test's chips, and whether it is repeated for each, with the chip in its id."""
+    if own := _names(_arguments_of(item).get("chip")):
+        return own, len(own) > 1
+    chips = _names(item.config.getoption("npu_chips")) if item.get_closest_marker("npu") else []
+    return chips, bool(chips)
 
 
 def _names(chips: object) -> list[str]:
