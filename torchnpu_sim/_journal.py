@@ -12,7 +12,6 @@ from pathlib import Path
 
 from . import _C
 from ._report import Finding, PeakMemory, Report, decode_finding, merged
-from ._report.text import to_text
 
 REPORT_VARIABLE = "TORCHNPU_SIM_REPORT"
 _FOLDER_VARIABLE = "_TORCHNPU_SIM_JOURNALS"
@@ -108,6 +107,8 @@ class Collector:
         if not self.save(report) or report.incomplete:
             _C.fail_at_exit()
         if report.incomplete:
+            from ._report.text import to_text  # here, to keep it out of every import
+
             print(to_text(report, brief=True), file=sys.stderr)
 
 

@@ -39,9 +39,9 @@ def _route(
     enable_gqa: bool = False,
 ) -> Any:
     operands = (query, key, value)
-    if not query.device == key.device == value.device:
-        count_mixed_devices(_SDPA.name(), *(each.device for each in operands))
     if not (_C.follows_a_real_chip() and _are_alike(*operands)):  # torch names what is wrong
+        if not query.device == key.device == value.device:
+            count_mixed_devices(_SDPA.name(), *(each.device for each in operands))
         return private.call_composite(
             _SDPA, *operands, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=enable_gqa
         )
