@@ -256,6 +256,7 @@ def test_every_public_name_is_a_real_one():
         for name, module in sys.modules.items()
         if name.startswith(("torch_npu", "torch.npu")) and not name.startswith("torch_npu.npu")
         if name in real.modules() or "._" not in name
+        if not name.startswith("torch_npu.dynamo.")  # other names of torchair and npugraph_ex
     }
     assert {"torch_npu", "torch.npu.amp", "torch_npu.testing.testcase"} <= modules.keys()
     invented = [

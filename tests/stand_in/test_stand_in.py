@@ -36,7 +36,7 @@ def test_the_public_names_are_all_upstreams():
     torch_npu = stand_in()
     names = """
         Format bfloat16 bool complex128 complex32 complex64 contrib copy_memory_
-        dropout_with_byte_mask empty_with_format fast_gelu float16 float32 float4_e1m2fn_x2
+        dropout_with_byte_mask dynamo empty_with_format fast_gelu float16 float32 float4_e1m2fn_x2
         float4_e2m1fn_x2 float64 float6_e2m3 float6_e3m2 float8_e4m3fn float8_e5m2 float8_e8m0fnu
         get_npu_format hifloat8 int16 int32 int4 int64 int8 npu npu_add_rms_norm
         npu_add_rms_norm_dynamic_quant npu_add_rms_norm_quant npu_all_gather_base_mm npu_anti_quant

@@ -24,10 +24,12 @@ _INTERNALS = re.compile(
     r"torch_npu\.(_compat|_inductor|_init|op_plugin\.meta|profiler\.analysis)\."
 )
 
+_COMPILER_INTERFACE = re.compile(r"\w+(\.(ge|inference|llm_datadist|ops|scope))?")
+
 # What the build generates, and what importing adds in ways that no rule below finds.
 _ADDED = {
     "torch_npu": {"ParallelStore", "_ShardedGradScaler"},
-    "torch_npu.dynamo": {"torchair"},
+    "torch_npu.dynamo": {"npugraph_ex", "torchair"},
     "torch_npu.utils.custom_ops": set(),
     "torch_npu.utils.exposed_api": {"public_npu_functions"},
     "torch_npu.version": {"git_version"},
@@ -126,14 +128,29 @@ def real_names(torch_npu: Path, op_plugin: Path) -> dict[str, set[str]]:
     names["torch_npu.atb"] = sources.listed(atb, "ATB_API_LIST")
     for module, added in _ADDED.items():
         names[module] |= added
-    for module in list(names):
-        while "." in module:
-            module, _, child = module.rpartition(".")
-            names[module].add(child)
+    _add_children(names)
 
     names["torch.ops.npu"] = operators
     names["torch.cuda"] = sources.listed("torch_npu.npu", "__all__")  # after transfer_to_npu
     return {re.sub(r"^torch_npu\.npu\b", "torch.npu", module): names[module] for module in names}
+
+
+def compiler_names(torchair: Path) -> dict[str, set[str]]:
+    """What torchair and npugraph_ex export, which the real torch_npu ships."""
+    folders = {"torchair": "python/torchair", "npugraph_ex": "npugraph_ex/npugraph_ex"}
+    sources = _Sources({package: torchair / folder for package, folder in folders.items()})
+    names = defaultdict[str, set[str]](set)
+    for module in filter(_COMPILER_INTERFACE.fullmatch, sources.files):
+        names[module] = sources.listed(module, "__all__")
+    _add_children(names)
+    return names
+
+
+def _add_children(names: defaultdict[str, set[str]]) -> None:
+    for module in list(names):
+        while "." in module:
+            module, _, child = module.rpartition(".")
+            names[module].add(child)
 
 
 def render(names: dict[str, set[str]]) -> str:
@@ -149,4 +166,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m tools.upstream.names", description=__doc__)
     parser.add_argument("torch_npu", type=Path, help="a checkout of Ascend/pytorch")
     parser.add_argument("op_plugin", type=Path, help="a checkout of Ascend/op-plugin")
-    print(render(real_names(**vars(parser.parse_args()))))
+    parser.add_argument("torchair", type=Path, help="a checkout of Ascend/torchair")
+    given = parser.parse_args()
+    print(render(real_names(given.torch_npu, given.op_plugin) | compiler_names(given.torchair)))

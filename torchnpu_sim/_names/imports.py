@@ -37,7 +37,7 @@ class Finder:
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if not fullname.startswith(("torch_npu.", "torch.npu.")):
+        if not fullname.startswith(("torch_npu.", "torch.npu.", "torchair.", "npugraph_ex.")):
             return None
         spec = PathFinder.find_spec(fullname, path, target)
         if spec is None:

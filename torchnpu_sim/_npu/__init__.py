@@ -6,7 +6,7 @@ import torch
 
 from .. import _C
 from .._compat.private import constant_in_graphs as _constant_in_graphs
-from . import amp, memory, random, streams, utils
+from . import amp, memory, npugraph_ex, random, streams, utils  # noqa: F401
 from ._devices import (
     can_device_access_peer,
     current_device,

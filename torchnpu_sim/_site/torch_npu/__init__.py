@@ -14,7 +14,7 @@ from torchnpu_sim._names import dtypes as _dtypes
 from torchnpu_sim._names import real as _real
 from torchnpu_sim._names.imports import watch as _watch
 
-from . import _C, optim, profiler, utils  # noqa: F401
+from . import _C, dynamo, optim, profiler, utils  # noqa: F401
 from ._composites import (  # noqa: F401
     copy_memory_,
     dropout_with_byte_mask,

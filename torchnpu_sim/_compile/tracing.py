@@ -1,0 +1,52 @@
+"""The private parts of torch's compiler that the backends use, for review at each torch release."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.aot_autograd import make_boxed_compiler
+from torch._guards import TracingContext, detect_fake_mode
+from torch.fx import GraphModule
+
+GraphCompiler = Callable[[GraphModule, Sequence[Any]], Callable[..., Any]]
+
+
+def lower_to_aten(
+    module: GraphModule,
+    examples: Sequence[Any],
+    inference: GraphCompiler,
+    forward: GraphCompiler,
+    backward: GraphCompiler,
+    decompositions: dict[Any, Callable[..., Any]] | None = None,
+    *,
+    keep_writes: bool,
+) -> Callable[..., Any]:
+    """With `keep_writes` the graphs change their inputs; otherwise AOTAutograd does, afterwards."""
+    return aot_autograd(
+        inference_compiler=make_boxed_compiler(inference),
+        fw_compiler=make_boxed_compiler(forward),
+        bw_compiler=make_boxed_compiler(backward),
+        decompositions=decompositions,
+        keep_inference_input_mutations=keep_writes,
+    )(module, examples)
+
+
+def parameter_positions(module: GraphModule) -> set[int]:
+    """Those of the parameters and buffers among the inputs of the forward graph being compiled."""
+    context = TracingContext.try_get()
+    names = [node.name for node in module.graph.find_nodes(op="placeholder")]
+    if not (context and context.fw_metadata) or any(name.startswith("tangents") for name in names):
+        return set()
+    return set(context.fw_metadata.static_input_indices)
+
+
+def write_inputs_in_place(module: GraphModule) -> None:
+    """Undoes the copies by which AOTAutograd makes a write functional, such as a whole cache's."""
+    from torch._inductor.fx_passes import post_grad  # slow to import
+    from torch._inductor.fx_utils import FakeTensorUpdater
+    from torch._inductor.virtualized import V
+
+    mode = detect_fake_mode([node.meta.get("val") for node in module.graph.nodes])
+    with V.set_fake_mode(mode):
+        post_grad.reinplace_inplaceable_ops(FakeTensorUpdater(module), module.graph)
+        post_grad.decompose_auto_functionalized(module.graph)
