@@ -8,7 +8,7 @@ import sysconfig
 
 import torch
 
-from . import _C, _hccl, _npu
+from . import _C, _hccl, _npu, _triton
 from ._compat import patches, private
 from ._names import imports
 
@@ -27,6 +27,7 @@ def register() -> None:
     patches.apply()
     _hccl.register()
     _C.locate_calls(_hidden_files(), _installed_files())
+    _triton.adapt_when_imported()
 
 
 def finish_autoload() -> None:
@@ -42,7 +43,8 @@ def _hidden_files() -> re.Pattern[str]:
     ]
     contextlib = os.path.join(os.path.dirname(os.__file__), "contextlib.py")
     generated = "<eval_with_key>"  # by torch.fx
-    return re.compile(_starts_with(*folders, contextlib, generated, "<frozen importlib"))
+    starts = _starts_with(*folders, contextlib, generated, "<frozen importlib")
+    return re.compile(f"{starts}|/(site|dist)-packages/triton/")
 
 
 def _installed_files() -> re.Pattern[str]:

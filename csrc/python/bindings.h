@@ -29,5 +29,6 @@ void bind_parity(py::module_& module);
 void bind_reference(py::module_& module);
 void bind_rules(py::module_& module);
 void bind_tensor_lists(py::module_& module);
+void bind_triton(py::module_& module);
 
 } // namespace torchnpu_sim::python

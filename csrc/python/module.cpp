@@ -59,6 +59,7 @@ PYBIND11_MODULE(_C, module) {
   bind_reference(module);
   bind_rules(module);
   bind_tensor_lists(module);
+  bind_triton(module);
 }
 
 } // namespace torchnpu_sim::python

@@ -1,0 +1,142 @@
+"""What a rewritten kernel calls for its syntax, and the operators of its values."""
+
+import contextlib
+import functools
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import triton
+import triton.language as tl
+from triton.runtime import interpreter
+
+from .. import _unsimulated
+from . import reductions, substitutes
+from .cann import libdevice
+from .numerics import numpy_dtype
+from .rewriting import rewrite
+from .semantic import builder, semantic
+
+_Function = Callable[..., Any]
+_KERNELS = (triton.JITFunction, interpreter.InterpretedFunction)
+_LIBDEVICES = ("triton.language.extra.libdevice", "triton.language.extra.cuda.libdevice")
+
+
+def callee(function: Any) -> Any:
+    """What a call of `function` in a kernel runs."""
+    if isinstance(function, tl.constexpr):
+        function = function.value
+    if (substitute := _SUBSTITUTES.get(id(function))) is not None:
+        return substitute
+    if isinstance(function, _KERNELS):
+        return _rewritten(function.fn)
+    if getattr(function, "__module__", None) in _LIBDEVICES:
+        function = _in_libdevice(function.__name__)
+        return callee(function)
+    if tl.core.is_builtin(function):
+        return functools.partial(function, _semantic=semantic)
+    return function
+
+
+def assigned(value: Any) -> Any:
+    """A variable holds a number as a tensor."""
+    return semantic.to_tensor(value, False)
+
+
+def unpacked(values: Any) -> Any:
+    return [assigned(value) for value in values]
+
+
+def computed(value: Any) -> Any:
+    """With a constexpr on the left, an operator wraps even a tensor in one."""
+    is_wrapped = type(value) is tl.constexpr and isinstance(value.value, tl.tensor)
+    return value.value if is_wrapped else value
+
+
+def negation(value: Any) -> Any:
+    if isinstance(value, tl.tensor):
+        return semantic.not_(semantic.cast(value, tl.int1))
+    return not value
+
+
+def conjunction(*operands: Callable[[], Any]) -> Any:
+    return _connect(operands, semantic.and_, decisive=False)
+
+
+def disjunction(*operands: Callable[[], Any]) -> Any:
+    return _connect(operands, semantic.or_, decisive=True)
+
+
+def _connect(operands: tuple[Callable[[], Any], ...], join: _Function, decisive: bool) -> Any:
+    """Tensors are joined lane by lane. Only a constant cuts the evaluation short."""
+    tensors = []
+    for operand in operands:
+        value = operand()
+        if isinstance(value, tl.tensor):
+            tensors.append(value)
+        elif bool(value) == decisive:
+            return value
+    if len(tensors) > 1:
+        return functools.reduce(join, (semantic.cast(each, tl.int1) for each in tensors))
+    return tensors[0] if tensors else value
+
+
+@functools.cache
+def _rewritten(function: _Function) -> _Function:
+    return rewrite(function, sys.modules[__name__])
+
+
+def _in_libdevice(name: str) -> Any:
+    if not hasattr(libdevice, name):
+        raise _unsimulated.limit(f"libdevice.{name}", "it is not in the npu's libdevice")
+    return getattr(libdevice, name)
+
+
+# By identity, since hashing a kernel parses it.
+_REPLACED = [*substitutes.table(_rewritten), *reductions.table(callee)]
+_SUBSTITUTES = {id(original): substitute for original, substitute in _REPLACED}
+
+
+@contextlib.contextmanager
+def interpreted() -> Iterator[None]:
+    """Within it, Triton's values compute. Triton is itself again afterwards."""
+    scope = interpreter._LangPatchScope()
+    try:
+        for owner, name, value in _changes():
+            scope.set_attr(owner, name, value)
+        interpreter._patch_lang_tensor(tl.tensor, scope)
+        yield
+    finally:
+        scope.restore()
+
+
+@functools.cache
+def _changes() -> list[tuple[Any, str, Any]]:
+    to_ir = tl.dtype.to_ir
+    changes = [
+        (tl.dtype, "to_ir", lambda dtype, to: dtype if to is builder else to_ir(dtype, to)),
+        (interpreter, "_get_np_dtype", numpy_dtype),
+        (triton._utils, "is_power_of_two", lambda size: True),  # asked only of a block's sizes
+        (tl.core, "reduce", callee(tl.core.reduce)),  # for argmax, which calls it directly
+        (tl.core, "warn", _warn),
+    ]
+    for name, member in vars(tl.tensor).items():
+        free = getattr(tl, "cast" if name == "to" else name, None)
+        if id(free) in _SUBSTITUTES:
+            changes.append((tl.tensor, name, _method(free)))
+        elif tl.core.is_builtin(member) or isinstance(member, _KERNELS):
+            changes.append((tl.tensor, name, _method(member)))
+    return changes
+
+
+def _warn(message: str, *args: Any, **kwargs: Any) -> None:
+    if "make_block_ptr is deprecated" not in message:  # it is not in triton-ascend
+        warnings.warn(message, *args, **{"stacklevel": 2, **kwargs})
+
+
+def _method(function: Any) -> _Function:
+    def method(*args: Any, **kwargs: Any) -> Any:
+        return callee(function)(*args, **kwargs)
+
+    return method

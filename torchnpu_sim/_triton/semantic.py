@@ -1,0 +1,179 @@
+"""Triton's interpreter, with device memory and with the values that a compiled kernel gives."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+import triton.language as tl
+from triton._C.libtriton import ir
+from triton.language.semantic import TritonSemantic
+from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
+
+from .. import _unsimulated
+from .checks import Checks
+from .memory import Memory
+from .numerics import Array, numpy_dtype, rounded_toward_zero, widened
+
+Handle = Any  # a TensorHandle: an array, and the dtype of its elements
+
+_ATOMICS: dict[Any, Callable[..., Array]] = {
+    ir.ATOMIC_OP.ADD: np.add,
+    ir.ATOMIC_OP.FADD: np.add,
+    ir.ATOMIC_OP.MIN: np.minimum,
+    ir.ATOMIC_OP.UMIN: np.minimum,
+    ir.ATOMIC_OP.MAX: np.maximum,
+    ir.ATOMIC_OP.UMAX: np.maximum,
+    ir.ATOMIC_OP.AND: np.bitwise_and,
+    ir.ATOMIC_OP.OR: np.bitwise_or,
+    ir.ATOMIC_OP.XOR: np.bitwise_xor,
+    ir.ATOMIC_OP.XCHG: lambda old, new: new,
+}
+
+
+def block(data: Any, dtype: Any) -> Any:
+    """A kernel's value of the scalar type `dtype`. With no axis it is a scalar."""
+    array = np.asarray(data).astype(numpy_dtype(dtype), copy=False)
+    kind = tl.block_type(dtype, list(array.shape)) if array.ndim else dtype
+    return tl.tensor(TensorHandle(np.atleast_1d(array), dtype), kind)
+
+
+def array_of(value: Any) -> Array:
+    """The inverse of `block`."""
+    data: Array = value.handle.data
+    return data if value.type.is_block() else data.reshape(())
+
+
+def _handle(data: Array, triton_type: Any) -> Handle:
+    return TensorHandle(data.astype(numpy_dtype(triton_type), copy=False), triton_type.scalar)
+
+
+def _unmasked(data: Any, mask: Array) -> Array:
+    return (data if data.shape == mask.shape else np.broadcast_to(data, mask.shape))[mask]  # type: ignore[no-any-return]
+
+
+def _mask_of(mask: Any, pointers: Handle) -> Array:
+    """That of a block pointer comes as a bare array."""
+    data = mask if isinstance(mask, np.ndarray) else mask.data
+    return np.broadcast_to(data.astype(bool, copy=False), pointers.data.shape)
+
+
+def _unsupported(name: str) -> Callable[..., NoReturn]:
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        raise _unsimulated.limit(name, "Triton's interpreter cannot run it")
+
+    return refuse
+
+
+class Builder(InterpreterBuilder):
+    def start(self, memory: Memory, checks: Checks, grid: tuple[int, ...], debug: bool) -> None:
+        self.memory = memory
+        self.checks = checks
+        self.grid_dim = grid
+        self.options: Any = dataclasses.replace(
+            self.options,
+            debug=debug,
+            sanitize_overflow=debug,
+            allowed_dot_input_precisions=("ieee", "hf32", "tf32", "tf32x3"),
+        )
+
+    # Memory
+
+    def create_masked_load(
+        self, ptrs: Handle, mask: Any, other: Handle, *hints: Any, **named_hints: Any
+    ) -> Handle:
+        dtype, mask = ptrs.dtype.element_ty, _mask_of(mask, ptrs)
+        values = np.zeros(mask.shape, numpy_dtype(dtype))
+        if other is not None:
+            values[...] = other.data
+        values[mask] = self.memory.load(ptrs.data[mask], dtype)
+        self.checks.on_transfer("tl.load", dtype, values)
+        if dtype.is_ptr():
+            self.memory.reach_every_allocation()
+        return TensorHandle(values, dtype)
+
+    def create_masked_store(self, ptrs: Handle, value: Handle, mask: Any, *hints: Any) -> None:
+        dtype, mask = ptrs.dtype.element_ty, _mask_of(mask, ptrs)
+        values = value.data.astype(numpy_dtype(dtype), copy=False)
+        self.checks.on_transfer("tl.store", dtype, values)
+        self.memory.store(ptrs.data[mask], _unmasked(values, mask))
+
+    def create_atomic_rmw(
+        self, operation: Any, ptr: Handle, value: Handle, mask: Handle, *order: Any
+    ) -> Handle:
+        return self._update(ptr, _mask_of(mask, ptr), _ATOMICS[operation], value)
+
+    def create_atomic_cas(self, ptr: Handle, expected: Handle, new: Handle, *order: Any) -> Handle:
+        def swap(old: Array, expected: Array, new: Array) -> Array:
+            bits = f"u{old.itemsize}"
+            return np.where(old.view(bits) == expected.astype(old.dtype).view(bits), new, old)
+
+        return self._update(ptr, np.ones(ptr.data.shape, bool), swap, expected, new)
+
+    def _update(
+        self, ptr: Handle, mask: Array, combine: Callable[..., Array], *operands: Handle
+    ) -> Handle:
+        dtype = ptr.dtype.element_ty
+        old = np.zeros(mask.shape, numpy_dtype(dtype))
+        values = (_unmasked(operand.data, mask) for operand in operands)
+        old[mask] = self.memory.update(ptr.data[mask], dtype, combine, *values)
+        return TensorHandle(old, dtype)
+
+    def create_int_to_ptr(self, source: Handle, pointer_type: Any) -> Handle:
+        self.memory.reach_every_allocation()
+        return _handle(source.data, pointer_type)
+
+    # Numbers
+
+    def get_bf16(self, value: float) -> Handle:
+        return _handle(np.array([value]), tl.bfloat16)
+
+    def cast_impl(self, source: Handle, target: Any) -> Handle:
+        return _handle(widened(source.data), target)
+
+    def create_fp_to_fp(self, source: Handle, target: Any, rounding: Any) -> Handle:
+        if rounding is not None and rounding == ir.ROUNDING_MODE.RTZ:
+            return _handle(rounded_toward_zero(source.data, numpy_dtype(target)), target)
+        return self.cast_impl(source, target)
+
+    def binary_op(self, lhs: Handle, rhs: Handle, op: Callable[..., Array]) -> Handle:
+        result = op(lhs.data, rhs.data)
+        return _handle(result, tl.int1 if result.dtype.kind == "b" else lhs.dtype)
+
+    def create_minnumf(self, lhs: Handle, rhs: Handle) -> Handle:
+        return self.binary_op(lhs, rhs, np.fmin)
+
+    def create_maxnumf(self, lhs: Handle, rhs: Handle) -> Handle:
+        return self.binary_op(lhs, rhs, np.fmax)
+
+    def create_fma(self, x: Handle, y: Handle, z: Handle) -> Handle:
+        wide = np.float64 if z.dtype.is_floating() else z.data.dtype
+        return _handle(x.data.astype(wide) * y.data.astype(wide) + z.data.astype(wide), z.dtype)
+
+    def create_dot(self, a: Handle, b: Handle, sums: Handle, *precision: Any) -> Handle:
+        self.checks.on_dot()
+        total = widened(sums.data)
+        return _handle(a.data.astype(total.dtype) @ b.data.astype(total.dtype) + total, sums.dtype)
+
+    def create_trans(self, value: Handle, order: Any) -> Handle:
+        self.checks.on_transpose(value.dtype)
+        return super().create_trans(value, order)
+
+    create_descriptor_reduce = _unsupported("a tensor descriptor's atomics")
+    create_dot_scaled = _unsupported("tl.dot_scaled")
+    create_extern_elementwise = _unsupported("tl.extern_elementwise")
+    create_inline_asm = _unsupported("tl.inline_asm_elementwise")
+    new_block = _unsupported("tl.map_elementwise")
+
+
+class Semantic(TritonSemantic):
+    def arange(self, start: int, end: int, *, ret_ty: Any = None) -> Any:
+        """Of any length, as in triton-ascend."""
+        if isinstance(start, int) and isinstance(end, int) and 0 <= start < end < 2**31:
+            tl.block_type(tl.int32, [end - start])  # refuses one that is too long
+            return block(np.arange(start, end), tl.int32)
+        return super().arange(start, end, ret_ty=ret_ty)
+
+
+builder = Builder()
+semantic = Semantic(builder)

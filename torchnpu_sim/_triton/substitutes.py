@@ -1,0 +1,98 @@
+"""Functions that a kernel cannot call as they are: the compiler's own, and triton-ascend's forms."""
+
+import builtins
+import functools
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import triton.language as tl
+
+from .cann import extension
+from .semantic import block, semantic
+
+_Function = Callable[..., Any]
+
+# Triton has them for float32 and float64 only.
+_ALSO_FOR_HALVES = "ceil cos div_rn erf exp exp2 floor log log2 rsqrt sin sqrt sqrt_rn"
+
+
+def table(rewritten: Callable[[_Function], _Function]) -> list[tuple[Any, _Function]]:
+    """Each original with its substitute."""
+
+    def largest(*args: Any, propagate_nan: bool = False, **kwargs: Any) -> Any:
+        result = rewritten(tl.max.fn)(*args, **kwargs)
+        return _with_nans(result, *args, **kwargs) if propagate_nan else result
+
+    def _with_nans(result: Any, input: Any, axis: Any = None, **kwargs: Any) -> Any:
+        is_nan = semantic.cast(semantic.not_equal(input, input), tl.int32)
+        keep_dims = kwargs.get("keep_dims", False)
+        has_nan = semantic.cast(rewritten(tl.max.fn)(is_nan, axis, keep_dims=keep_dims), tl.int1)
+        return (
+            semantic.where(has_nan, float("nan"), result) if input.dtype.is_floating() else result
+        )
+
+    mathematics = [getattr(tl.math, name) for name in _ALSO_FOR_HALVES.split()]
+    return [
+        (range, _loop),
+        (tl.range, _loop),
+        (extension.parallel, _loop),
+        (tl.static_range, _static_loop),
+        (min, functools.partial(_extreme, builtins.min, tl.minimum)),
+        (max, functools.partial(_extreme, builtins.max, tl.maximum)),
+        (tl.static_assert, _static_assert),
+        (tl.static_print, print),
+        (tl.multiple_of, _hinted),
+        (tl.max_contiguous, _hinted),
+        (tl.max_constancy, _hinted),
+        (tl.load, _load),
+        (tl.max, largest),
+        (tl.cast, functools.partial(extension.cast, _semantic=semantic)),
+        *((function, functools.partial(_in_float32, function)) for function in mathematics),
+    ]
+
+
+def _bounds(arg1: Any, arg2: Any, step: Any) -> list[Any]:
+    first, last = (0, arg1) if arg2 is None else (arg1, arg2)
+    return [first, last, 1 if step is None else step]
+
+
+def _loop(arg1: Any, arg2: Any = None, step: Any = None, *more: Any, **hints: Any) -> Iterator[Any]:
+    """Its variable is a tensor, of the widest type among the bounds."""
+    bounds = [semantic.to_tensor(bound) for bound in _bounds(arg1, arg2, step)]
+    if not all(bound.dtype.is_int() for bound in bounds):
+        raise TypeError("The bounds and the step of a loop must be integers.")
+    dtype = functools.reduce(semantic.integer_promote_impl, (bound.dtype for bound in bounds))
+    return (block(index, dtype) for index in range(*map(operator.index, bounds)))
+
+
+def _static_loop(arg1: Any, arg2: Any = None, step: Any = None) -> range:
+    return range(*_bounds(arg1, arg2, step))
+
+
+def _extreme(of_numbers: _Function, of_tensors: _Function, *values: Any) -> Any:
+    if any(isinstance(value, tl.tensor) for value in values):
+        return functools.reduce(functools.partial(of_tensors, _semantic=semantic), values)
+    return of_numbers(*values)
+
+
+def _static_assert(cond: Any, msg: str = "") -> None:
+    if not cond:
+        raise AssertionError(f"tl.static_assert failed. {msg}".strip())
+
+
+def _hinted(input: Any, values: Any) -> Any:
+    return input
+
+
+def _load(*args: Any, care_padding: bool = True, **kwargs: Any) -> Any:
+    return tl.load(*args, **kwargs, _semantic=semantic)
+
+
+def _in_float32(function: _Function, *args: Any, **kwargs: Any) -> Any:
+    operands = [semantic.to_tensor(each) for each in (*args, *kwargs.values())]
+    dtype = operands[0].dtype
+    if not (dtype.is_fp16() or dtype.is_bf16()):
+        return function(*operands, _semantic=semantic)
+    wide = (semantic.cast(operand, tl.float32) for operand in operands)
+    return semantic.cast(function(*wide, _semantic=semantic), dtype)
