@@ -1,5 +1,7 @@
 // What torch.accelerator does not already tell about memory.
 
+#include <torch/csrc/utils/pybind.h>
+
 #include <array>
 
 #include "device/allocator.h"
@@ -120,6 +122,10 @@ void bind_memory(py::module_& module) {
   });
   module.def("memory_segments", &segments_of);
   module.def("memory_history", &history_of);
+  // torch binds this only in its builds for CUDA.
+  module.def("forbid_access", [](const at::Storage& storage, const std::string& message) {
+    storage.unsafeGetStorageImpl()->release_data_and_set_meta_custom_data_ptr_error_msg_(message);
+  });
 }
 
 } // namespace torchnpu_sim::python

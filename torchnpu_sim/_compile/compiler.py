@@ -29,7 +29,7 @@ class Patterns(pattern_matcher.PatternMatcherPass):
         pattern_matcher.register_replacement(
             search_fn,
             replace_fn,
-            example_inputs,
+            list(example_inputs),
             trace_fn,
             self,
             extra_check=extra_check,

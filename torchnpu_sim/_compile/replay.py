@@ -22,22 +22,36 @@ class _Capture:
         module: GraphModule,
         args: Sequence[Any],
         buffers: dict[int, Tensor],
-        pool: tuple[int, int] | None,
-        error_mode: str,
+        **options: Any,
     ) -> None:
         self._graph, self._buffers = _npu.NPUGraph(), buffers
-        with _npu.graph(self._graph, pool, _npu.Stream(), capture_error_mode=error_mode):
-            self._results = module(*(buffers.get(i, arg) for i, arg in enumerate(args)))
+        captured = [buffers.get(position, arg) for position, arg in enumerate(args)]
+        with _npu.graph(self._graph, **options):
+            self._results = module(*captured)
+        self._inputs_by_memory = {
+            _memory_of(arg): (position, arg.storage_offset())
+            for position, arg in enumerate(captured)
+            if isinstance(arg, Tensor) and arg.numel()
+        }
 
-    def replay(self, args: Sequence[Any]) -> Any:
+    def replay(self, args: Sequence[Any], *, clone: bool) -> Any:
         for position, buffer in self._buffers.items():
             if buffer.data_ptr() != args[position].data_ptr():
-                _unexpanded(buffer).copy_(_unexpanded(args[position]))
+                _copy(args[position], buffer)
         self._graph.replay()
-        # New aliases, since the caller may reshape them. Holding them keeps autograd from taking
-        # one as a `grad`, which the next replay would overwrite.
-        self._lent = map_tensors(Tensor.detach, self._results)
-        return self._lent
+
+        def hand_out(result: Tensor) -> Tensor:
+            if source := self._inputs_by_memory.get(_memory_of(result)):  # a view of that input
+                position, captured_offset = source
+                given: Tensor = args[position]
+                offset = given.storage_offset() + result.storage_offset() - captured_offset
+                return given.detach().as_strided(result.shape, result.stride(), offset)
+            return _copy(result, _empty_twin(result)) if clone else result.detach()
+
+        results = map_tensors(hand_out, self._results)
+        # Autograd makes a gradient that nobody else holds the `grad`, for a replay to overwrite.
+        self._lent = None if clone else results
+        return results
 
 
 class ReplayedGraph:
@@ -56,6 +70,7 @@ class ReplayedGraph:
         self._pool = config.use_graph_pool.value
         if self._pool is None and config.reuse_graph_pool_in_same_fx:
             self._pool = _npu.graph_pool_handle()
+        self._stream = _npu.Stream(device)
         self._captures: dict[Hashable, tuple[object, _Capture]] = {}
         self._gave_up = False
 
@@ -66,8 +81,7 @@ class ReplayedGraph:
         if self._gave_up:
             return self._module(*args)
         with _npu.device(self._device), torch.no_grad():
-            results = self._capture_for(key, args).replay(args)
-            return map_tensors(Tensor.clone, results) if self._config.clone_output else results
+            return self._capture_for(key, args).replay(args, clone=bool(self._config.clone_output))
 
     def _key(self, args: Sequence[Any]) -> Hashable:
         """Each key has a capture of its own, and counts towards the limit."""
@@ -87,8 +101,14 @@ class ReplayedGraph:
             [torch.as_tensor(args[i]).tolist() for i in self._lengths],
         )
         if self._config.force_recapture or self._captures.get(key, (None,))[0] != frozen:
-            mode = self._config.capture_error_mode.value
-            capture = _Capture(self._module, args, self._buffers(args), self._pool, mode)
+            capture = _Capture(
+                self._module,
+                args,
+                self._buffers(args),
+                pool=self._pool,
+                stream=self._stream,
+                capture_error_mode=self._config.capture_error_mode.value,
+            )
             self._captures[key] = frozen, capture
         return self._captures[key][1]
 
@@ -122,7 +142,13 @@ def _empty_twin(tensor: Tensor) -> Tensor:
     return tensor.new_empty_strided(tensor.shape, tensor.stride())
 
 
-def _unexpanded(tensor: Tensor) -> Tensor:
-    if 0 not in tensor.stride():
-        return tensor
-    return tensor[tuple(slice(None if stride else 1) for stride in tensor.stride())]
+def _copy(source: Tensor, twin: Tensor) -> Tensor:
+    if 0 in twin.stride():  # `copy_` refuses an expanded target
+        once = tuple(slice(None if stride else 1) for stride in twin.stride())
+        twin[once].copy_(source[once])
+        return twin
+    return twin.copy_(source)
+
+
+def _memory_of(tensor: Tensor) -> tuple[int, torch.dtype]:
+    return tensor.untyped_storage().data_ptr(), tensor.dtype

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from torch._dynamo.backends.common import aot_autograd
+from torch._dynamo.mutation_guard import GenerationTracker
 from torch._functorch.aot_autograd import make_boxed_compiler
 from torch._guards import TracingContext, detect_fake_mode
-from torch.fx import GraphModule
+from torch._inductor.utils import get_first_incompatible_cudagraph_node
+from torch.fx import GraphModule, Node
 
 GraphCompiler = Callable[[GraphModule, Sequence[Any]], Callable[..., Any]]
 
@@ -50,3 +52,12 @@ def write_inputs_in_place(module: GraphModule) -> None:
     with V.set_fake_mode(mode):
         post_grad.reinplace_inplaceable_ops(FakeTensorUpdater(module), module.graph)
         post_grad.decompose_auto_functionalized(module.graph)
+
+
+def first_uncapturable_node(module: GraphModule) -> Node | None:
+    """One that makes the host wait, or whose result has a size that depends on the data."""
+    return get_first_incompatible_cudagraph_node(module)
+
+
+def count_compiled_calls() -> int:
+    return GenerationTracker.generation

@@ -84,12 +84,18 @@ def _install() -> None:
             _sys.modules[f"torch_npu{name.removeprefix('torch')}"] = module
     vars(_torch.version)["cann"] = f"{npu.utils.get_cann_version()}+sim"
     vars(_torch.distributed).setdefault("is_hccl_available", _is_hccl_available)
+    vars(_torch.compiler)["npugraph_mark_step_begin"] = _mark_step_begin
     _namespace.offer_reference_operators()
     _watch(_sys.modules[__name__], __name__)
     for name in ("function", "module"):
         _importlib.import_module(f"torch_npu.contrib.{name}")
     if transfer == "1":
         _importlib.import_module("torch_npu.contrib.transfer_to_npu")
+
+
+def _mark_step_begin() -> None:
+    """Tells the backend `npugraphs` that the results of earlier calls are no longer needed."""
+    _importlib.import_module("torchnpu_sim._compile.npugraphs").steps.mark()
 
 
 def _is_hccl_available() -> bool:
