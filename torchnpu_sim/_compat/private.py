@@ -99,6 +99,12 @@ def hidden_from_dynamo(function: _F) -> _F:
     return skipped_by_dynamo(function, recursive=True)
 
 
+def breaks_graphs(function: _F, reason: str) -> _F:
+    """Like `hidden_from_dynamo`, and a compiled caller ends its graph rather than trace it."""
+    vars(function).update(_torchdynamo_disable=True, _torchdynamo_disable_msg=reason)
+    return hidden_from_dynamo(function)
+
+
 def has_function_mode() -> bool:
     """Whether a torch function mode is on. A default device concerns only factories."""
     return torch._C._is_torch_function_mode_enabled() and not all(

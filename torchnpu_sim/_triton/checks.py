@@ -5,11 +5,14 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from .. import _C, _npu
+import torch
+
+from .. import _C, _npu, _unsimulated
 from .numerics import Array
 from .routing import tensors_in
 
 _MOST_PROGRAMS = 65535
+_BASE_FORMATS = (None, 0, 1, 2, 30)  # none given, NCHW, NHWC, ND and NCDHW
 _NOT_IN_MEMORY = ("uint32", "fp64")
 # The fields of triton-ascend's NPUOptions, and what Triton itself adds to a launch.
 _OPTIONS = frozenset(
@@ -35,10 +38,12 @@ _OPTIONS = frozenset(
 )
 
 
-def check_devices(kernel: str, arguments: Mapping[str, Any]) -> None:
+def check_tensors(kernel: str, arguments: Mapping[str, Any]) -> None:
     current = _npu.current_device()
     for name, value in arguments.items():
         for tensor in tensors_in([value]):
+            if not _is_plain(tensor):
+                raise TypeError(f"{kernel}: '{name}' is not a dense tensor with memory of its own.")
             device = tensor.device
             is_null = device.type == "cpu" and tensor.numel() == 0
             if (device.type, device.index) != ("npu", current) and not is_null:
@@ -47,6 +52,18 @@ def check_devices(kernel: str, arguments: Mapping[str, Any]) -> None:
                     f"{kernel}: Triton launches on the current device, npu:{current}, "
                     f"but the argument '{name}' is on {device}."
                 )
+            if not is_null and _has_private_format(tensor):
+                raise _unsimulated.limit(kernel, f"the bytes of '{name}' are in a private format")
+
+
+def _is_plain(tensor: torch.Tensor) -> bool:
+    is_wrapper = type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+    return tensor.layout == torch.strided and not is_wrapper
+
+
+def _has_private_format(tensor: torch.Tensor) -> bool:
+    """A chip's kernel would see tiles, where the bytes here lie in rows."""
+    return _C.storage_format(tensor) not in _BASE_FORMATS and _C.follows_a_real_chip()
 
 
 def check_options(kernel: str, options: Mapping[str, Any]) -> None:

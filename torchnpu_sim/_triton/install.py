@@ -10,9 +10,8 @@ import triton.language as tl
 from triton.backends import Backend, backends
 from triton.runtime import autotuner, interpreter
 
-from .._compat.private import hidden_from_dynamo
 from . import cann, driver, launch
-from .routing import device_types_in
+from .routing import as_launcher, device_types_in
 
 _Function = Callable[..., Any]
 
@@ -37,7 +36,6 @@ def install() -> None:
 
 
 def _route(run: _Function, refuses_cpu: bool) -> _Function:
-    @hidden_from_dynamo
     def routed(kernel: Any, /, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
         devices = device_types_in((*args, *kwargs.values()))
         has_no_other_device = devices <= ({"cpu"} if refuses_cpu else set())
@@ -45,12 +43,15 @@ def _route(run: _Function, refuses_cpu: bool) -> _Function:
             return None if warmup else launch.launch(kernel, grid, args, kwargs)
         return run(kernel, *args, grid=grid, warmup=warmup, **kwargs)
 
-    return functools.wraps(run)(routed)
+    return as_launcher(routed, run)
 
 
 def _take_first_configuration(tuner: Any) -> None:
     """The interpreter's times say nothing of a chip's, so none is measured or kept on disk."""
-    bench, check_disk_cache = tuner._bench, tuner.check_disk_cache
+    run, bench, check_disk_cache = tuner.run, tuner._bench, tuner.check_disk_cache
+
+    def _run(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return run(self, *args, **kwargs)
 
     def _bench(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         if "npu" in device_types_in((*args, *kwargs.values())):
@@ -63,6 +64,7 @@ def _take_first_configuration(tuner: Any) -> None:
             return False
         return check_disk_cache(self, key, configs, measure)
 
+    tuner.run = as_launcher(_run, run)
     tuner._bench, tuner.check_disk_cache = _bench, _check_disk_cache
 
 

@@ -15,7 +15,7 @@ import triton
 from .. import _C
 from . import language
 from .arguments import Parameter, freeze, parameters_of, thaw
-from .checks import Checks, check_devices, check_grid, check_options
+from .checks import Checks, check_grid, check_options, check_tensors
 from .memory import Memory
 from .semantic import builder
 
@@ -54,7 +54,7 @@ def launch(kernel: Any, grid: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
         raise TypeError(f"{name}: {error}") from None
     bound.apply_defaults()
     values = bound.arguments
-    check_devices(name, values)
+    check_tensors(name, values)
     check_options(name, options)
     sizes = tuple(map(operator.index, grid(dict(values)) if callable(grid) else grid))
     check_grid(name, sizes)

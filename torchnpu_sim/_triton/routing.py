@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from .. import _unsimulated
-from .._compat.private import hidden_from_dynamo
+from .._compat.private import breaks_graphs
 from . import RELEASE
 
 
@@ -34,11 +34,16 @@ def name_of(kernel: Any) -> str:
     return getattr(kernel, "__name__", "a Triton kernel")
 
 
+def as_launcher(wrapper: Callable[..., Any], run: Callable[..., Any]) -> Callable[..., Any]:
+    """Dynamo knows a kernel only where there is a GPU. Elsewhere it would trace into `run`."""
+    reason = "a Triton launch on the simulated npu stays in a graph only within a custom operator"
+    return breaks_graphs(functools.wraps(run)(wrapper), reason)
+
+
 def refuse_npu_launches(reason: str) -> None:
     """Unadapted, Triton fails obscurely, or its interpreter gives wrong values."""
 
     def guard(run: Callable[..., Any]) -> Callable[..., Any]:
-        @hidden_from_dynamo
         def guarded(kernel: Any, /, *args: Any, **kwargs: Any) -> Any:
             if "npu" in device_types_in((*args, *kwargs.values())):
                 raise _unsimulated.limit(
@@ -48,7 +53,7 @@ def refuse_npu_launches(reason: str) -> None:
                 )
             return run(kernel, *args, **kwargs)
 
-        return functools.wraps(run)(guarded)
+        return as_launcher(guarded, run)
 
     for name in ("jit:JITFunction", "autotuner:Autotuner", "interpreter:InterpretedFunction"):
         with contextlib.suppress(Exception):  # what cannot be imported launches nothing

@@ -174,6 +174,26 @@ class Semantic(TritonSemantic):
             return block(np.arange(start, end), tl.int32)
         return super().arange(start, end, ret_ty=ret_ty)
 
+    # triton-ascend has atomics for narrow dtypes too, and compares floats as floats.
+
+    def atom_red_typechecking_impl(self, ptr: Any, value: Any, mask: Any, op: str) -> Any:
+        if not ptr.dtype.is_ptr() or ptr.dtype.element_ty.primitive_bitwidth not in (8, 16):
+            return super().atom_red_typechecking_impl(ptr, value, mask, op)
+        mask = self.to_tensor(True) if mask is None else mask
+        value = self.cast(value, ptr.dtype.element_ty)
+        return ptr, *(self.broadcast_impl_value(ptr, each)[1] for each in (value, mask))
+
+    def atomic_max(self, ptr: Any, value: Any, mask: Any, *order: Any) -> Any:
+        return self._atomic(ir.ATOMIC_OP.MAX, ptr, value, mask)
+
+    def atomic_min(self, ptr: Any, value: Any, mask: Any, *order: Any) -> Any:
+        return self._atomic(ir.ATOMIC_OP.MIN, ptr, value, mask)
+
+    def _atomic(self, operation: Any, ptr: Any, value: Any, mask: Any) -> Any:
+        operands = self.atom_red_typechecking_impl(ptr, value, mask, operation.name.lower())
+        old = self.builder.create_atomic_rmw(operation, *(each.handle for each in operands))
+        return tl.tensor(old, operands[1].type)
+
 
 builder = Builder()
 semantic = Semantic(builder)

@@ -1,4 +1,4 @@
-"""Functions that a kernel cannot call as they are: the compiler's own, and triton-ascend's forms."""
+"""Stand-ins for the functions that only the compiler knows, and for triton-ascend's forms."""
 
 import builtins
 import functools
