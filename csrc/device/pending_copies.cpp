@@ -2,6 +2,7 @@
 
 #include <c10/core/CPUAllocator.h>
 
+#include <algorithm>
 #include <cstring>
 #include <list>
 #include <mutex>
@@ -48,6 +49,7 @@ class PendingCopy {
   c10::StorageImpl* storage() const { return storage_.unsafeGetStorageImpl(); }
   const Region& region() const { return region_; }
   const driver::Stamp& stamp() const { return stamp_; }
+  bool was_shown() const { return was_shown_; }
 
   /// Moves the region along if the user has resized the storage. False if it no longer fits.
   bool follow_storage() {
@@ -66,7 +68,8 @@ class PendingCopy {
   }
 
   /// Writes the bytes that lie in `part` to `image`, which stands for the addresses of `part`.
-  void show(const Region& part, std::byte* image) const {
+  void show(const Region& part, std::byte* image) {
+    was_shown_ = true;
     part.for_each_run_in(region_.start(), region_.end(), [&](const Region::Run& wanted) {
       region_.for_each_run_in(
           wanted.start, wanted.start + wanted.nbytes, [&](const Region::Run& run) {
@@ -85,6 +88,7 @@ class PendingCopy {
   Region region_;
   driver::Stamp stamp_;
   c10::DataPtr values_;
+  bool was_shown_ = false;
 };
 
 using PendingCopies = std::list<PendingCopy>;
@@ -122,6 +126,13 @@ class CopyQueue {
     }
   }
 
+  /// Whether only the queue keeps one of its storages alive.
+  bool is_orphaned(c10::StorageImpl* storage) const {
+    // A storage that Python has seen keeps its Python object, which holds a reference in turn.
+    const std::size_t its_own = storage->pyobj_slot()->load_pyobj() != nullptr ? 1 : 0;
+    return c10::raw::intrusive_ptr::use_count(storage) <= references_.at(storage) + its_own;
+  }
+
  private:
   void remove(PendingCopies::iterator copy, PendingCopies& removed) {
     value_bytes_ -= copy->region().nbytes();
@@ -131,13 +142,10 @@ class CopyQueue {
     removed.splice(removed.end(), copies_, copy);
   }
 
-  /// Of the storages that only the queue keeps alive.
   std::size_t orphaned_bytes() const {
     std::size_t nbytes = 0;
     for (const auto& [storage, ours] : references_) {
-      // A storage that Python has seen keeps its Python object, which holds a reference in turn.
-      const std::size_t its_own = storage->pyobj_slot()->load_pyobj() != nullptr ? 1 : 0;
-      if (c10::raw::intrusive_ptr::use_count(storage) <= ours + its_own) {
+      if (is_orphaned(storage)) {
         nbytes += storage->nbytes();
       }
     }
@@ -196,6 +204,15 @@ void deliver_copies(const driver::Clock& finished) {
   for (PendingCopy& copy : arrived) {
     copy.arrive();
   }
+}
+
+bool is_abandoned_copy(const driver::Stamp& stamp) {
+  CopyQueue& queue = copy_queue();
+  const std::scoped_lock lock(queue.mutex);
+  return std::ranges::any_of(queue.copies(), [&](const PendingCopy& copy) {
+    return copy.stamp().stream == stamp.stream && copy.stamp().tick == stamp.tick &&
+           !copy.was_shown() && queue.is_orphaned(copy.storage());
+  });
 }
 
 at::Tensor as_seen_after(const at::Tensor& source, const driver::Clock& finished) {

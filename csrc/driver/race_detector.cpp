@@ -88,11 +88,14 @@ std::optional<Race> RaceDetector::access(const Block& block, Access access) {
       return Race{std::move(*earlier), std::move(access), Race::Cause::MissingWaitAfterReuse};
     }
   }
-  // Whatever would race with one of these races with the new access too.
+  // Whatever would race with one of these races with the new access too. But another stream's read
+  // may prove harmless, as that of an abandoned copy does, so it stands only for its own repeats.
+  const bool is_owner = stream == block.segment->stream;
   std::erase_if(accesses, [&](const Access& earlier) {
+    const bool repeats = earlier.op == access.op && earlier.site == access.site;
     return host_.covers(earlier.stamp) ||
-           ((access.writes || !earlier.writes) && clock(stream).covers(earlier.stamp) &&
-            access.region.surely_contains(earlier.region));
+           ((access.writes || (!earlier.writes && (is_owner || repeats))) &&
+            clock(stream).covers(earlier.stamp) && access.region.surely_contains(earlier.region));
   });
   accesses.push_back(std::move(access));
   if (accesses.size() > kMostAccessesPerBlock) {

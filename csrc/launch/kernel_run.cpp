@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "device/allocator.h"
+#include "device/pending_copies.h"
 #include "device/pinned_allocator.h"
 #include "device/synchronize.h"
 #include "driver/driver.h"
@@ -22,6 +23,12 @@ driver::Region region_of(const at::Tensor& tensor) {
   return tensor.is_non_overlapping_and_dense()
              ? driver::Region(start, tensor.nbytes())
              : driver::Region(start, tensor.itemsize(), tensor.sizes(), tensor.strides());
+}
+
+/// Reusing the source of a copy can spoil only its target. If nobody reads that, nothing is lost.
+bool is_harmless(const driver::Race& race) {
+  return race.cause == driver::Race::Cause::MissingRecordStream && !race.earlier.writes &&
+         is_abandoned_copy(race.earlier.stamp);
 }
 
 } // namespace
@@ -74,8 +81,12 @@ void KernelRun::write_back(const at::Tensor& tensor) {
 
 void KernelRun::note(const driver::Block& block, driver::Region region, Use use) {
   if (sanitizing()) {
-    refuse_race(
-        detector_->access(block, {std::move(region), use == Use::Write, stamp_, name_, site_}));
+    const driver::Access access{std::move(region), use == Use::Write, stamp_, name_, site_};
+    auto race = detector_->access(block, access);
+    while (race && is_harmless(*race)) { // the detector tells of each of these only once
+      race = detector_->access(block, access);
+    }
+    refuse_race(race);
   }
 }
 

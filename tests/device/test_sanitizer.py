@@ -308,6 +308,23 @@ def test_large_targets_count_against_the_limit_only_once_they_are_dropped():
     assert [storage.expired() for storage in storages] == [True] * 4 + [False] * 2
 
 
+@pytest.mark.parametrize("fate", ["dropped", "kept", "copied back"])
+@sanitized
+def test_a_copys_source_may_be_reused_only_if_nobody_can_read_its_target(fate):
+    side, x = Stream(), ready(1000)
+    with stream(side):
+        copy = x.to("cpu", non_blocking=True)[:1]
+        if fate != "kept":
+            copy = copy.to("npu", non_blocking=True) if fate == "copied back" else None
+        x.to("cpu", non_blocking=True)  # must not hide the first
+    del x
+    if copy is None:  # as in each of vLLM's ranks but the first
+        assert torch.zeros(1000, device="npu").sum() == 0
+    else:
+        with pytest.raises(RuntimeError, match="was reused"):
+            torch.zeros(1000, device="npu")
+
+
 @sanitized
 def test_copies_race_on_a_pinned_buffer():
     first, second, x = Stream(), Stream(), ready(2)
