@@ -20,7 +20,7 @@ PUBLIC = {
     """,
     "torch.npu": """
         BFloat16Tensor BoolTensor ByteTensor CharTensor DoubleTensor Event ExternalEvent FloatTensor
-        HalfTensor IntTensor LongTensor ShortTensor Stream StreamContext amp
+        HalfTensor IntTensor LongTensor NPUPluggableAllocator ShortTensor Stream StreamContext amp
         are_compatible_impl_enabled can_device_access_peer clear_npu_overflow_flag config conv
         current_device current_stream default_stream device device_count device_of empty_cache
         get_amp_supported_dtype get_device_capability get_device_name get_device_properties
@@ -38,6 +38,7 @@ PUBLIC = {
         GradScaler autocast custom_bwd custom_fwd
     """,
     "torch.npu.memory": """
+        NPUPluggableAllocator
         empty_cache ipc_collect max_memory_allocated max_memory_cached max_memory_reserved
         mem_get_info memory_allocated memory_cached memory_reserved memory_snapshot memory_stats
         memory_stats_as_nested_dict memory_summary reset_accumulated_memory_stats

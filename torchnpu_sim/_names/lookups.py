@@ -12,12 +12,12 @@ _NOT_SIMULATED = "the real torch_npu has this name, but torchnpu_sim does not si
 _PROBING_PACKAGES = ("pickle", "torch", "torch_npu", "torchnpu_sim")
 
 
-def record(full_name: str, caller: FrameType) -> None:
+def record(full_name: str, caller: FrameType, detail: str = _NOT_SIMULATED) -> None:
     """Records the look-up of a name that is not simulated, if the program itself made it."""
     module = caller.f_globals.get("__name__", "")
     traces_the_program = module.startswith("torch._dynamo.variables.")
     if traces_the_program or module.partition(".")[0] not in _PROBING_PACKAGES:
-        _unsimulated.note(full_name, _NOT_SIMULATED)
+        _unsimulated.note(full_name, detail)
 
 
 def missing_attribute(

@@ -4,11 +4,12 @@ import os
 import pickle
 from typing import Any
 
-from .. import _C
+from .. import _C, _unsimulated
 from .._compat import originals, private
 from ._state import Device, checked_index, is_initialized
 
 __all__ = [
+    "NPUPluggableAllocator",
     "empty_cache",
     "ipc_collect",
     "max_memory_allocated",
@@ -40,6 +41,15 @@ _SUMMARY_ROWS = {
     "NPU reserved segments": "segment",
     "Non-releasable allocs": "inactive_split",
 }
+
+
+class NPUPluggableAllocator:
+    """vllm-ascend names this in an annotation. Making one raises."""
+
+    def __init__(self, path_to_so_file: str, alloc_fn_name: str, free_fn_name: str) -> None:
+        raise _unsimulated.limit(
+            "torch.npu.NPUPluggableAllocator", "an allocator from a library cannot be used"
+        )
 
 
 def memory_stats_as_nested_dict(device: Device = None) -> dict[str, Any]:

@@ -21,16 +21,23 @@ def rms_norm(x: Tensor, gamma: Tensor, epsilon: float) -> tuple[Tensor, Tensor]:
     return x * rstd * gamma, rstd
 
 
-@ops.kernel
-def npu_add_rms_norm(
+def add_rms_norm(
     x1: Tensor, x2: Tensor, gamma: Tensor, epsilon: float
 ) -> tuple[Tensor, Tensor, Tensor]:
+    """As `rms_norm` of the sum, and then the sum in the operands' dtype."""
     require_floating(x1=x1, x2=x2)
     require_shape("x2", x2, *x1.shape)
     # CANN's kernel norms the rounded sum in float16, but not in bfloat16.
     total = widen(x1) + x2 if x1.dtype == torch.bfloat16 else x1 + x2
-    y, rstd = rms_norm(total, gamma, epsilon)
-    return y.to(x1.dtype), rstd, total.to(x1.dtype)
+    return *rms_norm(total, gamma, epsilon), total.to(x1.dtype)
+
+
+@ops.kernel
+def npu_add_rms_norm(
+    x1: Tensor, x2: Tensor, gamma: Tensor, epsilon: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    y, rstd, total = add_rms_norm(x1, x2, gamma, epsilon)
+    return y.to(x1.dtype), rstd, total
 
 
 @ops.kernel

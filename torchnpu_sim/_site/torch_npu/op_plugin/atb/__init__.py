@@ -1,0 +1,1 @@
+"""The operators of ATB, the Ascend Transformer Boost library."""
