@@ -11,6 +11,7 @@ RANKS = {
     "ascendc": 1,
     "device": 1,
     "profiler": 1,
+    "graph": 2,
     "rules": 2,
     "standalone": 2,
     "launch": 3,

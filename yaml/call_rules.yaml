@@ -22,6 +22,37 @@
 # ai_cpu:             the kernel leaves the AI cores
 # host_wait:          the host waits for the stream
 
+# --- Refusals during graph capture
+
+# Their kernels read the generator on the host, which a replay could not repeat.
+host_randomness_in_graph:
+  operators: [bernoulli, randperm, rrelu_with_noise]
+  when: is_capturing()
+  refusal: its kernel cannot draw random numbers during NPU graph capture
+  accepted: "Accepted: rand, randn, randint, multinomial and dropout"
+  source: [
+    op-plugin/op_plugin/ops/opapi/BernoulliKernelNpuOpApi.cpp,
+    op-plugin/op_plugin/ops/opapi/RandpermKernelNpuOpApi.cpp,
+    op-plugin/op_plugin/ops/opapi/RReluWithNoiseKernelNpuOpApi.cpp,
+  ]
+host_exponential_in_graph:
+  operators: [exponential_]
+  families: ["950"]
+  dtypes_other_than: [float64]
+  when: is_capturing()
+  refusal: its kernel cannot draw random numbers during NPU graph capture
+  accepted: "Accepted: rand, randn, randint, multinomial and dropout"
+  source: [op-plugin/op_plugin/ops/opapi/ExponentialKernelNpuOpApi.cpp]
+aclop_convolution_in_graph:
+  operators: [convolution, _convolution]
+  when: is_capturing() and rank(weight) < 5 and not compatible_impl() and allows_private_formats()
+  refusal: Cannot run aclop operators during NPU graph capture, and private formats make this one
+  accepted: Accepted after torch.npu.config.allow_internal_format = False
+  source: [
+    op-plugin/op_plugin/ops/opapi/ConvolutionKernelNpuOpApi.cpp,
+    pytorch/torch_npu/csrc/framework/OpCommand.cpp,
+  ]
+
 # --- Refusals of dtypes
 
 cast_of_float8:

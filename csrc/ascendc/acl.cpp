@@ -288,7 +288,10 @@ aclError aclrtFreeHost(void* hostPtr) {
 
 aclError aclrtMemcpy(
     void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind) {
-  return guarded(__func__, [&] { copy(dst, destMax, src, count, kind); });
+  return guarded(__func__, [&] {
+    check_host_may_move_bytes("aclrtMemcpy");
+    copy(dst, destMax, src, count, kind);
+  });
 }
 
 aclError aclrtMemcpyAsync(
@@ -299,20 +302,25 @@ aclError aclrtMemcpyAsync(
     aclrtMemcpyKind kind,
     aclrtStream stream) {
   return guarded(__func__, [&] {
-    stream_of(stream);
-    copy(dst, destMax, src, count, kind);
+    move_bytes("aclrtMemcpyAsync", stream_of(stream), {dst, src}, [=] {
+      copy(dst, destMax, src, count, kind);
+    });
   });
 }
 
 aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count) {
-  return guarded(__func__, [&] { fill(devPtr, maxCount, value, count); });
+  return guarded(__func__, [&] {
+    check_host_may_move_bytes("aclrtMemset");
+    fill(devPtr, maxCount, value, count);
+  });
 }
 
 aclError aclrtMemsetAsync(
     void* devPtr, size_t maxCount, int32_t value, size_t count, aclrtStream stream) {
   return guarded(__func__, [&] {
-    stream_of(stream);
-    fill(devPtr, maxCount, value, count);
+    move_bytes("aclrtMemsetAsync", stream_of(stream), {devPtr}, [=] {
+      fill(devPtr, maxCount, value, count);
+    });
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <ascendc/launch.h>
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -42,6 +43,14 @@ Outcome execute(const Grid& grid, int device);
 void note_malloc_uses(const Outcome& outcome);
 
 // Each host defines `launch`, and these.
+/// Calls `move` in the stream's order, perhaps later and more than once. It reaches `pointers`.
+void move_bytes(
+    const char* name,
+    driver::Stream stream,
+    std::initializer_list<const void*> pointers,
+    std::function<void()> move);
+/// Throws if a blocking copy or memset is not allowed now.
+void check_host_may_move_bytes(const char* name);
 void host_waits_for(driver::Stream stream);
 void host_waits_for_device(int device);
 

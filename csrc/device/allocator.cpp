@@ -9,6 +9,7 @@
 #include "device/counted_errors.h"
 #include "device/device.h"
 #include "device/poison.h"
+#include "device/stream_task.h"
 #include "device/synchronize.h"
 #include "driver/host_memory.h"
 
@@ -23,7 +24,8 @@ using driver::Driver;
 std::atomic<std::shared_ptr<void> (*)()> context_source = nullptr;
 
 void tell_profiler(const Block& block, int sign) {
-  if (!c10::memoryProfilingEnabled() || driver::in_bad_fork()) {
+  if (!c10::memoryProfilingEnabled() || driver::in_bad_fork() ||
+      block.segment->allocator != &Driver::get().allocator(block.segment->stream.device)) {
     return;
   }
   const driver::MemoryStats stats = block.segment->allocator->stats();
@@ -104,7 +106,9 @@ class DeviceAllocator final : public c10::DeviceAllocator {
       return;
     }
     const BlockRef block = block_of(pointer);
-    block->segment->allocator->record_stream(*block, user);
+    if (&*block != block->segment->whole.get()) { // which is never freed
+      block->segment->allocator->record_stream(*block, user);
+    }
     if (auto* detector = Driver::race_detector()) {
       detector->record_stream(*block, user);
     }
@@ -157,8 +161,14 @@ c10::Allocator* device_allocator() {
   return instance;
 }
 
+driver::CachingAllocator& allocator_in_use(int device) {
+  Driver& driver = Driver::get();
+  return RunningTask::current() == nullptr ? driver.allocator(device)
+                                           : driver.scratch_allocator(device);
+}
+
 c10::DataPtr allocate(int device, std::size_t nbytes, driver::HostBytes&& bytes) {
-  driver::CachingAllocator& allocator = Driver::get().allocator(device);
+  driver::CachingAllocator& allocator = allocator_in_use(device);
   if (nbytes == 0) {
     return {nullptr, npu(device)};
   }

@@ -12,6 +12,9 @@ namespace torchnpu_sim {
 
 c10::Allocator* device_allocator();
 
+/// The device's allocator or, while the thread runs a deferred task, that of scratch memory.
+driver::CachingAllocator& allocator_in_use(int device);
+
 /// Device memory on the current stream of `device`, which takes over `bytes` if they are given.
 /// Throws c10::OutOfMemoryError.
 c10::DataPtr allocate(int device, std::size_t nbytes, driver::HostBytes&& bytes = {});

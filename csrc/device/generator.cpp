@@ -5,13 +5,27 @@
 #include <ATen/core/PhiloxRNGEngine.h>
 
 #include <cstring>
+#include <map>
 #include <vector>
 
+#include "device/capture_errors.h"
 #include "device/counted_errors.h"
 #include "device/device.h"
+#include "device/stream_queue.h"
 
 namespace torchnpu_sim {
 namespace {
+
+void check_not_capturing(const char* op) {
+  if (is_capturing()) {
+    refuse_graph_mistake(op, "this cannot be called during NPU graph capture");
+  }
+}
+
+// Note [Random numbers in a graph]
+// A replayed kernel draws from its generator when it runs, just as an eager one does. A state that
+// is read during a capture, as by a checkpoint, is therefore not known yet. A task saves it at each
+// replay, and the program gets a ticket for it in place of the offset.
 
 /// As on a chip, the state is 16 bytes: the seed, then the offset. Users store it, so keep it.
 class DeviceGenerator final : public c10::GeneratorImpl {
@@ -19,29 +33,54 @@ class DeviceGenerator final : public c10::GeneratorImpl {
   explicit DeviceGenerator(c10::Device device)
       : GeneratorImpl(device, c10::DispatchKeySet(c10::DispatchKey::PrivateUse1)) {}
 
-  void set_current_seed(std::uint64_t seed) override { state_ = {seed, 0}; }
-  std::uint64_t current_seed() const override { return state_.seed; }
-  void set_offset(std::uint64_t offset) override { state_.offset = offset; }
-  std::uint64_t get_offset() const override { return state_.offset; }
+  void set_current_seed(std::uint64_t seed) override {
+    if (!is_capturing()) {
+      *state_ = {seed, 0};
+    } else if (seed != state_->seed) {
+      refuse_graph_mistake(
+          "manual_seed",
+          "NPUGeneratorImpl::set_current_seed can be called during stream capture only if new seed "
+          "is the same as the original seed");
+    }
+  }
+  std::uint64_t current_seed() const override { return state_->seed; }
 
-  std::uint64_t seed() override {
-    set_current_seed(c10::detail::getNonDeterministicRandom());
-    return state_.seed;
+  void set_offset(std::uint64_t offset) override {
+    check_not_capturing("Generator.set_offset");
+    state_->offset = offset;
+  }
+  std::uint64_t get_offset() const override {
+    check_not_capturing("Generator.get_offset");
+    return state_->offset;
   }
 
-  void set_state(const c10::TensorImpl& state) override {
-    at::detail::check_rng_state(state);
+  std::uint64_t seed() override {
+    check_not_capturing("Generator.seed");
+    set_current_seed(c10::detail::getNonDeterministicRandom());
+    return state_->seed;
+  }
+
+  void set_state(const c10::TensorImpl& bytes) override {
+    at::detail::check_rng_state(bytes);
     TORCH_CHECK(
-        state.numel() == sizeof(State),
+        bytes.numel() == sizeof(State),
         "An npu generator's state has 16 bytes, but got ",
-        state.numel());
-    std::memcpy(&state_, state.data(), sizeof(State));
+        bytes.numel());
+    State state{};
+    std::memcpy(&state, bytes.data(), sizeof(State));
+    if (is_capturing()) {
+      set_current_seed(state.seed);
+      capture_assignment("Generator.set_state", state_, saved_for(state.offset));
+    } else {
+      *state_ = state;
+    }
   }
 
   c10::intrusive_ptr<c10::TensorImpl> get_state() const override {
-    const at::TensorBase state = at::detail::empty_cpu({sizeof(State)}, at::kByte);
-    std::memcpy(state.mutable_data_ptr(), &state_, sizeof(State));
-    return state.getIntrusivePtr();
+    const State state = is_capturing() ? State{state_->seed, save_in_graph()} : *state_;
+    const at::TensorBase bytes = at::detail::empty_cpu({sizeof(State)}, at::kByte);
+    std::memcpy(bytes.mutable_data_ptr(), &state, sizeof(State));
+    return bytes.getIntrusivePtr();
   }
 
  private:
@@ -51,12 +90,44 @@ class DeviceGenerator final : public c10::GeneratorImpl {
   };
 
   DeviceGenerator* clone_impl() const override {
+    check_not_capturing("Generator.clone_state");
     auto* copy = new DeviceGenerator(device_);
-    copy->state_ = state_;
+    *copy->state_ = *state_;
     return copy;
   }
 
-  State state_{c10::default_rng_seed_val, 0};
+  static void capture_assignment(
+      const char* name, std::shared_ptr<State> to, std::shared_ptr<State> from) {
+    const auto assign = [to = std::move(to), from = std::move(from)](driver::Stream) {
+      *to = *from;
+    };
+    submit(
+        driver::selection.stream(driver::selection.device),
+        std::make_shared<PlainTask>(name, StreamTask::Kind::Other, assign));
+  }
+
+  /// Returns the ticket; see Note [Random numbers in a graph].
+  std::uint64_t save_in_graph() const {
+    const auto saved = std::make_shared<State>(*state_);
+    capture_assignment("Generator.get_state", saved, state_);
+    std::erase_if(saved_, [](const auto& entry) { return entry.second.expired(); });
+    saved_[last_ticket_ += 4] = saved;
+    return last_ticket_;
+  }
+
+  std::shared_ptr<State> saved_for(std::uint64_t ticket) const {
+    const auto entry = saved_.find(ticket);
+    if (entry == saved_.end() || entry->second.expired()) {
+      constexpr const char* kLimit = "a capture can only restore a state that a capture has read";
+      count_simulator_limit("Generator.set_state", kLimit);
+      TORCH_CHECK_NOT_IMPLEMENTED(false, "Generator.set_state: in the simulator, ", kLimit, ".");
+    }
+    return entry->second.lock();
+  }
+
+  const std::shared_ptr<State> state_ = std::make_shared<State>(c10::default_rng_seed_val, 0);
+  mutable std::map<std::uint64_t, std::weak_ptr<State>> saved_; // by ticket
+  mutable std::uint64_t last_ticket_ = std::uint64_t{1} << 62;  // beyond every real offset
 };
 
 int checked_index(c10::DeviceIndex device) {
@@ -80,6 +151,7 @@ const at::Generator& default_generator(c10::DeviceIndex device) {
 }
 
 at::Generator new_generator(c10::DeviceIndex device) {
+  check_not_capturing("torch.Generator");
   return at::make_generator<DeviceGenerator>(npu(checked_index(device)));
 }
 

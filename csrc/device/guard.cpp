@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "device/device.h"
+#include "device/marker.h"
 #include "device/synchronize.h"
 
 namespace torchnpu_sim {
@@ -15,13 +16,9 @@ namespace {
 using driver::Driver;
 using driver::selection;
 
-struct Event {
-  std::chrono::steady_clock::time_point time;
-  driver::Clock work;
-};
-
-const Event& as_event(void* handle) {
-  return *static_cast<const Event*>(handle);
+/// The handle of an event holds its last record.
+MarkerPtr& marker_in(void* handle) {
+  return *static_cast<MarkerPtr*>(handle);
 }
 
 constexpr std::string_view kExplicitWait = "the program asks the host to wait";
@@ -94,10 +91,12 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     return to_c10({device, std::exchange(selection.streams[device], id)});
   }
 
-  // A query that finds the work finished tells the host as much as a wait, but does not block.
   bool queryStream(const c10::Stream& stream) const override {
-    wait_for_stream(from_c10(stream));
-    return true;
+    return query_stream(from_c10(stream));
+  }
+
+  bool isStreamCapturing(const c10::Stream& stream) const override {
+    return is_capturing(from_c10(stream));
   }
 
   void synchronizeStream(const c10::Stream& stream) const override {
@@ -125,41 +124,45 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
         npu(device),
         " cannot be recorded on a stream of ",
         stream.device());
-    Event event{std::chrono::steady_clock::now(), clock_of(from_c10(stream))};
+    MarkerPtr marker = mark(from_c10(stream));
     if (*handle == nullptr) {
-      *handle = new Event;
+      *handle = new MarkerPtr;
     }
-    *static_cast<Event*>(*handle) = std::move(event);
+    marker_in(*handle) = std::move(marker);
   }
 
   void destroyEvent(void* handle, c10::DeviceIndex /*device*/) const noexcept override {
-    delete static_cast<Event*>(handle);
+    delete static_cast<MarkerPtr*>(handle);
   }
 
   void block(void* handle, const c10::Stream& stream) const override {
     if (handle != nullptr) {
-      stream_wait(from_c10(stream), as_event(handle).work);
+      stream_wait(from_c10(stream), MarkerPtr(marker_in(handle)));
     }
   }
 
   bool queryEvent(void* handle) const override {
-    if (handle != nullptr) {
-      wait_for(as_event(handle).work);
-    }
-    return true;
+    return handle == nullptr || query("Event.query", *MarkerPtr(marker_in(handle)));
   }
 
   void synchronizeEvent(void* handle) const override {
     if (handle != nullptr) {
-      wait_for(as_event(handle).work);
+      wait_for("Event.synchronize", *MarkerPtr(marker_in(handle)));
       report_synchronization("Event.synchronize", kExplicitWait);
     }
   }
 
   double elapsedTime(void* start, void* end, c10::DeviceIndex /*device*/) const override {
     TORCH_CHECK(start != nullptr && end != nullptr, "Both events must be recorded first.");
+    const MarkerPtr from = marker_in(start);
+    const MarkerPtr to = marker_in(end);
+    for (const MarkerPtr& marker : {from, to}) {
+      if (!marker->is_reached || marker->was_captured) {
+        wait_for("Event.elapsed_time", *marker);
+      }
+    }
     using Milliseconds = std::chrono::duration<double, std::milli>;
-    return Milliseconds(as_event(end).time - as_event(start).time).count();
+    return Milliseconds(to->time - from->time).count();
   }
 };
 

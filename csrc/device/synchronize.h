@@ -1,5 +1,5 @@
-// Waits. Kernels finish as they are launched, so a wait only tells the allocator and the sanitizer
-// what is in order.
+// Waits. Kernels finish as they are launched, so a wait mostly tells the allocator and the
+// sanitizer what is in order. For the exceptions, see Note [Deferred work].
 #pragma once
 
 #include <string_view>
@@ -16,6 +16,13 @@ void stream_wait(driver::Stream stream, const driver::Clock& work);
 void wait_for(const driver::Clock& work);
 void wait_for_stream(driver::Stream stream);
 void wait_for_device(int device);
+/// Whether the stream's work is over. If so, the host knows as much as after a wait.
+bool query_stream(driver::Stream stream);
+
+/// Blocks until a suspended stream has caught up. Throws if `op` cannot wait for the stream.
+void await_deferred_work(std::string_view op, driver::Stream stream);
+/// Throws if a capture on any stream forbids the calling thread a blocking copy or memset.
+void check_blocking_copy(std::string_view op);
 
 /// Reports the race and throws, if there is one.
 void refuse_race(const std::optional<driver::Race>& race);

@@ -190,7 +190,11 @@ constexpr auto kOptions = std::to_array<Option>({
     {"multi_stream_lazy_reclaim", false, check_flag<RuntimeError>},
     {"release_lock_on_npumalloc", true, check_flag<RuntimeError>},
     {"throw_on_npumalloc_oom", true, check_flag<RuntimeError>},
-    {"pin_memory_expandable_segments", false, check_flag<RuntimeError>},
+    {"pin_memory_expandable_segments",
+     false,
+     [](const Entry& entry, AllocatorConfig& config) {
+       config.expandable_pinned_memory = entry.flag<RuntimeError>();
+     }},
     {"pinned_mem_register", false, check_flag<RuntimeError>},
     {"pinned_use_background_threads", false, check_flag<ValueError>},
     {"pinned_max_round_threshold_mb", true, check_size},

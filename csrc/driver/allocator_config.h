@@ -27,6 +27,7 @@ struct AllocatorConfig {
   bool expandable_segments = false;
   bool huge_pages = false;
   bool collects_garbage = false;
+  bool expandable_pinned_memory = false; // changes nothing, but graphs refuse it
   std::size_t max_split_size = SIZE_MAX;
   std::size_t max_unsplit_excess = kLargeSegment;
   std::size_t large_segment_size = kLargeSegment;

@@ -22,15 +22,34 @@ namespace torchnpu_sim::driver {
 // dereferences one faults, as it would with a chip. The contents live in the block's HostBytes,
 // and Block::translate is the only way from the one to the other.
 
+// Note [Graph pools]
+// A graph goes on using addresses that were freed during its capture, and that later captures of
+// its pool have taken again. So the bytes of a pool belong to its segments and outlive the blocks.
+// Whoever comes with a bare address gets the block that stands for the whole segment.
+
 class CachingAllocator;
 struct Block;
 struct Segment;
 
 using Blocks = std::map<Address, Block>;
 
-/// Keyed by {small, stream, size, segment serial, address}, so that the best fit for a request is
-/// the first entry at or after {small, stream, size}.
+/// Keyed by {small, arena, size, segment serial, address}, so that the best fit for a request is
+/// the first entry at or after {small, arena, size}.
 using FreeBlocks = std::map<std::tuple<bool, int, std::size_t, std::uint64_t, Address>, Block*>;
+
+/// torch's name for a graph pool: (0, n) if the program made it, (n, 0) if a graph did.
+using PoolId = std::pair<unsigned long long, unsigned long long>;
+
+struct GraphPool {
+  PoolId id;
+  int number = 0; // from 1
+  int graphs = 0; // while any uses the pool, its segments stay
+};
+
+/// Requests share memory only if they have the same stream and the same graph pool, or none.
+inline int arena_of(int stream, const GraphPool* pool) {
+  return pool != nullptr ? pool->number * kStreamsPerDevice + stream : stream;
+}
 
 enum class BlockState : std::uint8_t {
   Free,
@@ -52,6 +71,7 @@ struct Block {
   HostBytes bytes;
   std::shared_ptr<void> context; // who allocated it, while history is recorded
   std::vector<Stream> users;     // those given to `record_stream`
+  std::shared_ptr<void> life;    // ends with the allocation; null until `watch` asks for it
 
   /// The host bytes of [start, start + nbytes). Throws std::out_of_range unless all were requested.
   std::span<std::byte> translate(Address start, std::size_t nbytes) const {
@@ -78,14 +98,25 @@ struct Segment {
   std::size_t page_size = 0; // 0 unless it is expandable
   Blocks blocks;
   AddressRange range;
+  std::shared_ptr<const GraphPool> pool = {}; // see Note [Graph pools]
+  std::unique_ptr<Block> whole = {};          // null unless it is in such a pool
 
-  bool serves(bool small_pool, int stream_id) const {
-    return small == small_pool && stream.id == stream_id;
+  int arena() const { return arena_of(stream.id, pool.get()); }
+  bool serves(bool small_pool, int other_arena) const {
+    return small == small_pool && arena() == other_arena;
   }
+  /// Whether a graph may still use it, although all its blocks are free.
+  bool is_kept() const { return pool != nullptr && (pool->graphs > 0 || whole->references > 1); }
   bool expandable() const { return page_size != 0; }
   Address page_floor(Address at) const { return address + round_down(at - address, page_size); }
   Address page_ceiling(Address at) const { return address + round_up(at - address, page_size); }
 };
+
+/// The block by which graphs and the sanitizer know this memory; see Note [Graph pools].
+template <class AnyBlock>
+AnyBlock& owner_of_bytes(AnyBlock& block) {
+  return block.segment->whole != nullptr ? *block.segment->whole : block;
+}
 
 /// Shared ownership of a live block. The last owner returns it to its pool.
 class BlockRef {

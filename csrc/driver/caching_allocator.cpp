@@ -22,7 +22,7 @@ bool counts_as_split(const Block& block) {
 
 auto free_key(const Block& block) {
   const Segment& segment = *block.segment;
-  return std::tuple(segment.small, segment.stream.id, block.size, segment.serial, block.address);
+  return std::tuple(segment.small, segment.arena(), block.size, segment.serial, block.address);
 }
 
 } // namespace
@@ -35,7 +35,7 @@ BlockRef CachingAllocator::allocate(
   Block* block = nullptr;
   {
     const std::scoped_lock lock(mutex_);
-    if (!held_.empty()) {
+    if (!held_.empty() && capturing_streams_ == 0) {
       held_.release_finished(*options_.timeline, [&](Block& finished) { recycle(finished); });
     }
     const std::size_t size = rounded(nbytes);
@@ -50,7 +50,11 @@ BlockRef CachingAllocator::allocate(
     note(Action::Alloc, block->address, nbytes, stream, block->context);
   }
   try {
-    block->bytes = bytes.data() != nullptr ? std::move(bytes) : HostBytes::allocate(nbytes);
+    if (block->segment->pool != nullptr) {
+      block->bytes = bytes_in_pool(*block, bytes);
+    } else {
+      block->bytes = bytes.data() != nullptr ? std::move(bytes) : HostBytes::allocate(nbytes);
+    }
   } catch (...) {
     free(*block);
     throw;
@@ -69,6 +73,7 @@ void CachingAllocator::free(Block& block) noexcept {
       block.segment->stream.id,
       block.context);
   count_allocation(block, -1);
+  block.life.reset();
   if (block.users.empty()) {
     recycle(block);
   } else {
@@ -90,7 +95,8 @@ BlockRef CachingAllocator::find(Address address) {
   if (after == segments_.begin()) {
     return {};
   }
-  Block& block = std::prev(std::prev(after)->second.blocks.upper_bound(address))->second;
+  Segment& segment = std::prev(after)->second;
+  Block& block = owner_of_bytes(std::prev(segment.blocks.upper_bound(address))->second);
   if (address - block.address >= block.requested) {
     return {};
   }
@@ -160,6 +166,7 @@ std::vector<SegmentSnapshot> CachingAllocator::snapshot() const {
       const bool mapped = block.state != BlockState::Unmapped;
       if (mapped && !after_mapped) {
         result.push_back({address, 0, segment.stream, segment.small, segment.expandable(), {}});
+        result.back().pool = segment.pool != nullptr ? segment.pool->id : PoolId();
       }
       if (mapped) {
         result.back().size += block.size;
@@ -201,8 +208,9 @@ bool CachingAllocator::may_serve(
 
 Block* CachingAllocator::best_fit(std::size_t size, int stream) const {
   const bool small = size <= kLargestSmall;
-  for (auto fit = free_blocks_.lower_bound({small, stream, size, 0, 0});
-       fit != free_blocks_.end() && fit->second->segment->serves(small, stream);
+  const int arena = arena_for(stream);
+  for (auto fit = free_blocks_.lower_bound({small, arena, size, 0, 0});
+       fit != free_blocks_.end() && fit->second->segment->serves(small, arena);
        ++fit) {
     Block* block = fit->second;
     if (!block->segment->expandable()) {
@@ -248,6 +256,8 @@ Block& CachingAllocator::add_segment(
         "The host has no " + format_size(segment_size) +
         " of address space left for a simulated npu segment; check `ulimit -v`.");
   }
+  const std::shared_ptr<const GraphPool>& pool = pool_of_stream_[stream];
+  HostBytes pools_bytes = pool != nullptr ? HostBytes::allocate(segment_size) : HostBytes();
   explain_device_faults();
   const Address address = round_up(range.start(), alignment);
   Segment& segment = segments_[address];
@@ -261,6 +271,9 @@ Block& CachingAllocator::add_segment(
       page_size,
       {},
       std::move(range)};
+  if (pool != nullptr) {
+    add_to_pool(segment, pool, std::move(pools_bytes));
+  }
   Block& block = segment.blocks[address];
   block.entry = segment.blocks.begin();
   block.segment = &segment;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -49,6 +50,15 @@ class CachingAllocator {
   void record_stream(Block& block, Stream stream);
   /// Releases every segment and every page that has no live block.
   void empty_cache();
+
+  /// Expires when the live `block` is freed or, in a graph pool, when its segment is released.
+  std::weak_ptr<void> watch(Block& block);
+  /// Counts a graph among the users of a pool, until `release_pool`.
+  void retain_pool(PoolId id);
+  void release_pool(PoolId id);
+  /// Serves the requests of `stream` from a retained pool, until `leave_pool`.
+  void enter_pool(int stream, PoolId id);
+  void leave_pool(int stream);
 
   Options options() const;
   /// Applies to later requests. With more reserved than the new capacity, none can grow.
@@ -112,6 +122,13 @@ class CachingAllocator {
   Block& map_pages(Block& unmapped, std::size_t size);
   void unmap_pages(Block& free_block);
 
+  // graph_pools.cpp
+  int arena_for(int stream) const { return arena_of(stream, pool_of_stream_[stream].get()); }
+  bool has_graph_pools() const { return last_pool_number_ != 0; }
+  static void add_to_pool(Segment& segment, std::shared_ptr<const GraphPool> pool, HostBytes bytes);
+  static HostBytes bytes_in_pool(const Block& block, const HostBytes& contents);
+  void drop_segment(const Segment& segment);
+
   // running_out.cpp
   bool fits_after_release(std::size_t size, int stream) const;
   Block& make_room(std::size_t nbytes, int stream);
@@ -139,6 +156,10 @@ class CachingAllocator {
   std::vector<Segment*> expandable_; // oldest first
   FreeBlocks free_blocks_;
   HeldBlocks held_;
+  std::map<PoolId, std::shared_ptr<GraphPool>> pools_;
+  std::array<std::shared_ptr<const GraphPool>, kStreamsPerDevice> pool_of_stream_;
+  int capturing_streams_ = 0; // while there are any, nothing is released, as on a chip
+  int last_pool_number_ = 0;
   // The last node that each map gave up, so that a split and a merge need no malloc.
   FreeBlocks::node_type spare_entry_;
   Blocks::node_type spare_block_;

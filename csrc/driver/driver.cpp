@@ -35,6 +35,9 @@ Driver::Driver(const Settings& settings, const AllocatorConfig& config)
       race_detector_(settings.sanitize ? std::make_unique<RaceDetector>() : nullptr) {
   for (int device = 0; device < settings.device_count; ++device) {
     allocators_.emplace_back(allocator_options(device), config);
+    scratch_allocators_.emplace_back(
+        CachingAllocator::Options{
+            .device = device, .capacity = kOneExbibyte, .timeline = &timeline()});
   }
 }
 
@@ -102,9 +105,11 @@ void Driver::configure_allocators(std::string_view text, AllocatorConfig::Setter
 }
 
 BlockRef Driver::find_block(Address address) {
-  for (CachingAllocator& allocator : allocators_) {
-    if (BlockRef block = allocator.find(address)) {
-      return block;
+  for (auto* allocators : {&allocators_, &scratch_allocators_}) {
+    for (CachingAllocator& allocator : *allocators) {
+      if (BlockRef block = allocator.find(address)) {
+        return block;
+      }
     }
   }
   return {};

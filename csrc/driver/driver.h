@@ -46,6 +46,12 @@ class Driver {
     check_device(device);
     return allocators_[device];
   }
+  /// Memory at addresses of `device` that has no limit and is in no statistic. It holds what the
+  /// simulator needs for a moment where a chip needs nothing, such as a replayed kernel's results.
+  CachingAllocator& scratch_allocator(int device) {
+    check_device(device);
+    return scratch_allocators_[device];
+  }
   /// The live block of any device that holds `address`, or null.
   BlockRef find_block(Address address);
   /// The next stream of one of the device's pools.
@@ -73,6 +79,7 @@ class Driver {
   const std::unique_ptr<RaceDetector> race_detector_;
   Timeline timeline_; // without the sanitizer
   std::deque<CachingAllocator> allocators_;
+  std::deque<CachingAllocator> scratch_allocators_;
   std::array<std::array<std::atomic<unsigned>, 2>, kMaxDevices> streams_taken_{};
 };
 

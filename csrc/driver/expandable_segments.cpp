@@ -20,7 +20,7 @@ Block* CachingAllocator::best_expandable_fit(FreeBlocks::const_iterator smallest
   Block* best = smallest->second;
   for (auto next = std::next(smallest); next != free_blocks_.end(); ++next) {
     const Segment& segment = *best->segment;
-    if (!segment.expandable() || !next->second->segment->serves(segment.small, segment.stream.id) ||
+    if (!segment.expandable() || !next->second->segment->serves(segment.small, segment.arena()) ||
         reach_of(*next->second) >= reach_of(*best)) {
       break;
     }
@@ -32,7 +32,7 @@ Block* CachingAllocator::best_expandable_fit(FreeBlocks::const_iterator smallest
 /// Takes the lowest stretch of free and unmapped blocks that is long enough.
 CachingAllocator::Growth CachingAllocator::plan_growth(std::size_t size, int stream) const {
   for (const Segment* segment : expandable_) {
-    if (!segment->serves(size <= kLargestSmall, stream)) {
+    if (!segment->serves(size <= kLargestSmall, arena_for(stream))) {
       continue;
     }
     Growth growth{segment->address, 0};
@@ -113,7 +113,7 @@ void CachingAllocator::unmap_pages(Block& free_block) {
   note(MemoryEvent::Action::SegmentUnmap, start, pages->size, segment.stream.id);
   if (merge(*pages, BlockState::Unmapped).size == segment.size) {
     std::erase(expandable_, &segment);
-    segments_.erase(Address{segment.address});
+    drop_segment(segment);
   }
 }
 

@@ -41,6 +41,9 @@ void set_locator(const Locator* locator) {
 }
 
 const CallSite& current_call_site() {
+  if (deferred_call_site != nullptr) {
+    return *deferred_call_site;
+  }
   const Locator* locator = current_locator;
   return or_unknown(locator != nullptr ? locator->site() : nullptr);
 }

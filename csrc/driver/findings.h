@@ -43,6 +43,10 @@ void set_locator(const Locator* locator);
 /// May take the interpreter's lock, so call it with no lock held.
 const CallSite& current_call_site();
 
+/// Where the thread's present work was given to its stream, if that was earlier; else null.
+/// `current_call_site` prefers it.
+inline thread_local constinit const CallSite* deferred_call_site = nullptr;
+
 struct Finding {
   FindingKind kind;
   std::string op;

@@ -101,6 +101,7 @@ struct SegmentSnapshot {
   bool small;
   bool expandable;
   std::vector<BlockSnapshot> blocks;
+  PoolId pool = {};
 };
 
 struct MemoryEvent {

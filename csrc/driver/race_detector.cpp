@@ -77,7 +77,7 @@ std::optional<Race> RaceDetector::access(const Block& block, Access access) {
   if (auto earlier = take_conflicting(by_others_, block, access)) {
     return Race{std::move(*earlier), std::move(access), Race::Cause::MissingRecordStream};
   }
-  std::vector<Access>& accesses = histories_[&block].accesses;
+  std::vector<Access>& accesses = histories_[&owner_of_bytes(block)].accesses;
   for (const Access& earlier : accesses) {
     if (!finished_for(stream, earlier.stamp) && conflict(earlier, access)) {
       return Race{earlier, std::move(access), Race::Cause::MissingWait};

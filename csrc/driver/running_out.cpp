@@ -43,7 +43,7 @@ bool CachingAllocator::fits(std::size_t nbytes, int stream) const {
     return true;
   }
   // The common cases need no walk over the blocks.
-  if (!config_.expandable_segments && expandable_.empty() && held_.empty()) {
+  if (!config_.expandable_segments && expandable_.empty() && held_.empty() && !has_graph_pools()) {
     const auto split_off = static_cast<std::size_t>(stats_.inactive_split_bytes.all.current);
     return may_reserve(allocated + split_off, size, config_.segment_size_for(size));
   }
@@ -57,7 +57,7 @@ bool CachingAllocator::fits(std::size_t nbytes, int stream) const {
   }
   return (config_.expandable_segments &&
           may_reserve(reserved(), size, plan_growth(size, stream).bytes)) ||
-         fits_after_release(size, stream);
+         (capturing_streams_ == 0 && fits_after_release(size, stream));
 }
 
 /// Foresees what `make_room` would come to, and changes nothing.
@@ -71,11 +71,19 @@ bool CachingAllocator::fits_after_release(std::size_t size, int stream) const {
       reuses |= segment.serves(small, stream) && may_serve(segment, end - start, size);
     });
     const auto is_live = [](const auto& each) { return !is_unallocated(each.second.state); };
-    kept +=
-        !segment.expandable() && std::ranges::any_of(segment.blocks, is_live) ? segment.size : 0;
+    if (segment.is_kept()) {
+      for (const auto& [address, block] : segment.blocks) {
+        kept += block.state != BlockState::Unmapped ? block.size : 0;
+      }
+    } else if (!segment.expandable() && std::ranges::any_of(segment.blocks, is_live)) {
+      kept += segment.size;
+    }
   }
   std::optional<std::size_t> mapped_anew;
   for (const Segment* segment : expandable_) {
+    if (segment->is_kept()) {
+      continue;
+    }
     kept += segment->size;
     for_each_stretch(*segment, is_unallocated, [&](Address start, Address end) {
       const Address first = segment->page_ceiling(start);
@@ -122,16 +130,23 @@ void CachingAllocator::empty_cache() {
 }
 
 void CachingAllocator::release_held_blocks() {
-  held_.release_all([&](Block& block) { recycle(block); });
+  if (capturing_streams_ == 0) {
+    held_.release_all([&](Block& block) { recycle(block); });
+  }
 }
 
 void CachingAllocator::release_unused_memory() {
+  if (capturing_streams_ > 0) {
+    return;
+  }
   ++stats_.num_sync_all_streams;
   release_held_blocks();
   std::vector<Block*> cached; // unmapping changes the list
   cached.reserve(free_blocks_.size());
   for (const auto& [key, block] : free_blocks_) {
-    cached.push_back(block);
+    if (!block->segment->is_kept()) {
+      cached.push_back(block);
+    }
   }
   for (Block* block : cached) {
     const Segment& segment = *block->segment;
@@ -142,7 +157,7 @@ void CachingAllocator::release_unused_memory() {
       ++stats_.num_device_free;
       count_segment(segment, -1);
       note(MemoryEvent::Action::SegmentFree, segment.address, segment.size, segment.stream.id);
-      segments_.erase(Address{segment.address});
+      drop_segment(segment);
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/MemoryOverlap.h>
+#include <c10/core/CachingDeviceAllocator.h>
 
 #include <atomic>
 #include <utility>
@@ -10,13 +11,15 @@
 #include "device/counted_errors.h"
 #include "device/device.h"
 #include "device/synchronize.h"
+#include "launch/deferred_call.h"
+#include "launch/kept_tensors.h"
 #include "rules/chip_rules.h"
 
 namespace torchnpu_sim::hccl {
 namespace {
 
 c10::Stream after_current_stream(driver::Stream stream) {
-  stream_wait(stream, clock_of(driver::selection.stream(stream.device)));
+  stream_wait(stream, mark(driver::selection.stream(stream.device)));
   return to_c10(stream);
 }
 
@@ -24,6 +27,15 @@ c10::Stream after_current_stream(driver::Stream stream) {
 bool is_plain(const at::Tensor& tensor) {
   return tensor.is_contiguous() && !tensor.is_conj() && !tensor.is_neg() &&
          !tensor._is_zerotensor();
+}
+
+void finish(const Started::Deferred& call) {
+  if (const std::shared_ptr<BackgroundWork> work = call.work) {
+    work->finish();
+    if (const std::exception_ptr failure = work->failure()) {
+      std::rethrow_exception(failure);
+    }
+  }
 }
 
 } // namespace
@@ -34,8 +46,13 @@ int take_hccl_stream() {
 }
 
 Call::Call(const char* name, c10::Device device, int stream_id)
-    : on_own_stream_(after_current_stream({index_of(device), stream_id})),
-      run_(name, index_of(device)) {}
+    : name_(name),
+      stream_{index_of(device), stream_id},
+      on_own_stream_(after_current_stream(stream_)) {
+  if (!defers(stream_)) {
+    run_.emplace(name, stream_.device);
+  }
+}
 
 at::Tensor Call::read(const at::Tensor& tensor, Strides strides) {
   return add(tensor, strides, /*read=*/true, /*written=*/false);
@@ -91,48 +108,93 @@ at::Tensor Call::add(const at::Tensor& tensor, Strides strides, bool read, bool 
   if (written) {
     at::assert_no_internal_overlap(tensor);
   }
-  at::Tensor alias = run_.alias(tensor, Use::ShapeOnly);
-  at::Tensor flat = is_plain(alias)
-                        ? alias.view({alias.numel()})
-                        : at::Tensor(at::detail::empty_cpu({alias.numel()}, alias.scalar_type()));
+  at::Tensor alias = run_.has_value() ? run_->alias(tensor, Use::ShapeOnly) : at::Tensor();
+  const bool is_staged = !alias.defined() || !is_plain(alias);
+  at::Tensor flat = is_staged
+                        ? at::Tensor(at::detail::empty_cpu({tensor.numel()}, tensor.scalar_type()))
+                        : alias.view({alias.numel()});
   if (written) {
     results_.push_back(tensor);
   }
-  tensors_.push_back(tensor);
-  operands_.push_back({std::move(alias), flat, read, written});
+  operands_.push_back({tensor, std::move(alias), flat, read, written, is_staged});
   return flat;
 }
 
-Started Call::start(
-    c10::function_ref<Task()> make_task, c10::function_ref<std::shared_future<void>(Task)> runner) {
-  for (std::size_t i = 0; i < tensors_.size(); ++i) {
-    run_.note(tensors_[i], operands_[i].written ? Use::Write : Use::Read);
+std::shared_ptr<BackgroundWork> Call::begin(
+    KernelRun& run,
+    std::vector<Operand> operands,
+    const std::function<Task()>& make_task,
+    const Runner& runner) {
+  for (Operand& operand : operands) {
+    const at::Tensor tensor = std::move(operand.tensor);
+    run.note(tensor, operand.written ? Use::Write : Use::Read);
     // As on a chip, the caller may free an operand at once.
-    if (const c10::DataPtr& data = tensors_[i].storage().data_ptr(); run_.sanitizing() && data) {
-      driver::Driver::race_detector()->record_stream(*block_of(data), run_.stream());
+    if (const c10::DataPtr& data = tensor.storage().data_ptr(); run.sanitizing() && data) {
+      driver::Driver::race_detector()->record_stream(*block_of(data), run.stream());
     }
   }
-
-  const auto operands = std::make_shared<std::vector<Operand>>(std::move(operands_));
-  std::shared_future<void> done = runner([operands, task = make_task()] {
-    for (const auto& [alias, flat, read, written] : *operands) {
-      if (read && !is_plain(alias)) {
-        flat.view(alias.sizes()).copy_(alias);
+  const auto shared = std::make_shared<std::vector<Operand>>(std::move(operands));
+  std::shared_future<void> done = runner([shared, task = make_task()] {
+    for (const Operand& operand : *shared) {
+      if (operand.read && operand.is_staged) {
+        operand.flat.view(operand.alias.sizes()).copy_(operand.alias);
       }
     }
     task();
-    for (const auto& [alias, flat, read, written] : *operands) {
-      if (written && !is_plain(alias)) {
-        alias.copy_(flat.view(alias.sizes()));
+    for (const Operand& operand : *shared) {
+      if (operand.written && operand.is_staged) {
+        operand.alias.copy_(operand.flat.view(operand.alias.sizes()));
       }
     }
   });
+  return BackgroundWork::track(run.stream().device, std::move(done), shared);
+}
+
+Started Call::start(std::function<Task()> make_task, Runner runner, Pace pace) {
+  if (!run_.has_value()) {
+    return defer(std::move(make_task), std::move(runner), pace);
+  }
+  std::shared_ptr<BackgroundWork> work = begin(*run_, operands_, make_task, runner);
+  return {stream_, std::move(work), clock_of(stream_), std::move(results_)};
+}
+
+Started Call::defer(std::function<Task()> make_task, Runner runner, Pace pace) {
+  auto task = std::make_shared<PlainTask>(name_, StreamTask::Kind::Kernel);
+  KeptTensors kept(*task);
+  std::vector<Operand> operands = operands_;
+  for (Operand& operand : operands) {
+    // So that the capture does not reuse the memory of an operand that is freed at once.
+    c10::getDeviceAllocator(kNPU)->recordStream(
+        operand.tensor.storage().data_ptr(), to_c10(stream_));
+    operand.tensor = kept.keep(operand.tensor, "an operand", operand.written);
+  }
+  const auto deferred = std::make_shared<Started::Deferred>();
+  task->work = [=, name = name_](driver::Stream stream) {
+    const WithoutModes plain;
+    KernelRun run(name, stream.device);
+    std::vector<Operand> aliased = operands;
+    for (Operand& operand : aliased) {
+      operand.alias = run.alias(operand.tensor, Use::ShapeOnly);
+    }
+    deferred->work = begin(run, std::move(aliased), make_task, runner);
+    if (pace == Pace::InStep) {
+      finish(*deferred);
+    }
+  };
+  submit(stream_, std::move(task));
+  deferred->end = mark(stream_);
   return {
-      run_.stream(),
-      BackgroundWork::track(device(), std::move(done), operands),
-      clock_of(run_.stream()),
-      std::move(results_),
-      nullptr};
+      .stream = stream_,
+      .work = {},
+      .clock = {},
+      .results = std::move(results_),
+      .deferred = deferred};
+}
+
+void wait_for_deferred(driver::Stream stream, const std::shared_ptr<Started::Deferred>& call) {
+  stream_wait(stream, call->end);
+  const auto wait = [call](driver::Stream) { finish(*call); };
+  submit(stream, std::make_shared<PlainTask>("Work.wait", StreamTask::Kind::Other, wait));
 }
 
 } // namespace torchnpu_sim::hccl

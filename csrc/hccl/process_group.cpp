@@ -9,6 +9,7 @@ namespace {
 using c10d::OpType;
 using Bytes = Reduction::Bytes;
 using Handle = ProcessGroupHCCL::Handle;
+using Pace = Call::Pace;
 using Strides = Call::Strides;
 
 /// A message for one rank only.
@@ -64,17 +65,17 @@ c10::intrusive_ptr<Work> ProcessGroupHCCL::handle_for(OpType type, const Started
 }
 
 Handle ProcessGroupHCCL::enqueue(Call& call, OpType type, bool async, std::vector<Task> tasks) {
-  const auto in_turn = [&]() -> Task {
-    return [tasks = std::move(tasks)] {
-      for (const Task& task : tasks) {
-        task();
-      }
-    };
+  const Task in_turn = [tasks = std::move(tasks)] {
+    for (const Task& task : tasks) {
+      task();
+    }
   };
-  const Started started =
-      call.start(in_turn, [&](Task task) { return queue_.push(std::move(task)); });
+  const Started started = call.start(
+      [in_turn] { return in_turn; },
+      [group = shared()](Task task) { return group->queue_.push(std::move(task)); },
+      Pace::InStep);
   ++collectives_;
-  if (!async) {
+  if (!async && started.work != nullptr) {
     started.work->done().wait(); // while `call` lives, so that the profiler sees how long it took
   }
   return handle_for(type, started);
@@ -322,9 +323,11 @@ Handle ProcessGroupHCCL::send(Tensors& tensors, int peer, int tag) {
   check_tag(kName, tag);
   Call call(kName, tensor.device(), sends_.stream_for(peer));
   const at::Tensor data = call.read(tensor);
-  const auto make_task = [&] { return transport_->send(data, peer, tag); };
-  const auto runner = [&](Task task) { return sends_.run(peer, tag, std::move(task)); };
-  return handle_for(OpType::SEND, call.start(make_task, runner));
+  const auto make_task = [=, transport = transport_] { return transport->send(data, peer, tag); };
+  const auto runner = [=, group = shared()](Task task) {
+    return group->sends_.run(peer, tag, std::move(task));
+  };
+  return handle_for(OpType::SEND, call.start(make_task, runner, Pace::Overlapped));
 }
 
 Handle ProcessGroupHCCL::recv(Tensors& tensors, int peer, int tag) {
@@ -348,9 +351,13 @@ Handle ProcessGroupHCCL::receive(Tensors& tensors, int peer, int tag) {
   const at::Tensor data = call.write(tensor);
   const auto receipt = std::make_shared<Receipt>();
   receipt->source = peer;
-  const auto make_task = [&] { return transport_->receive(data, receipt, tag); };
-  const auto runner = [&](Task task) { return receives_.run(peer, tag, std::move(task)); };
-  Started started = call.start(make_task, runner);
+  const auto make_task = [=, transport = transport_] {
+    return transport->receive(data, receipt, tag);
+  };
+  const auto runner = [=, group = shared()](Task task) {
+    return group->receives_.run(peer, tag, std::move(task));
+  };
+  Started started = call.start(make_task, runner, Pace::Overlapped);
   started.receipt = receipt;
   return handle_for(OpType::RECV, started);
 }

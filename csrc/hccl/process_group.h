@@ -78,6 +78,10 @@ class ProcessGroupHCCL final : public c10d::Backend {
   Task exchange(const char* kind, const Options& options, Tensors sends, Tensors receives);
   Task reduce_and_keep(Transport::Step step, Reduction reduction, Tensors parts, at::Tensor output);
 
+  /// For a call that may be deferred, and outlive the program's hold on the group.
+  c10::intrusive_ptr<ProcessGroupHCCL> shared() {
+    return c10::intrusive_ptr<ProcessGroupHCCL>::reclaim_copy(this);
+  }
   /// Queues `tasks` behind the group's earlier collectives.
   Handle enqueue(Call& call, c10d::OpType type, bool async, std::vector<Task> tasks);
   Handle receive(Tensors& tensors, int peer, int tag);

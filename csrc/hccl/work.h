@@ -19,7 +19,10 @@ class Work final : public c10d::Work {
  public:
   Work(int rank, c10d::OpType type) : c10d::Work(rank, type) {}
 
-  void add(Started call) { calls_.push_back(std::move(call)); }
+  void add(Started call) {
+    results_.insert(results_.end(), call.results.begin(), call.results.end());
+    (call.deferred != nullptr ? deferred_ : calls_).push_back(std::move(call));
+  }
 
   bool wait(std::chrono::milliseconds timeout = kNoTimeout) override {
     const auto deadline = std::chrono::steady_clock::now() + timeout;
@@ -31,6 +34,12 @@ class Work final : public c10d::Work {
           c10::str("hccl: the work did not finish within ", timeout.count(), " ms."));
     }
     finish();
+    for (const Started& call : deferred_) {
+      wait_for_deferred(driver::selection.stream(call.stream.device), call.deferred);
+      if (opType_ == c10d::OpType::BARRIER) {
+        wait_for_device(call.stream.device);
+      }
+    }
     for (const Started& call : calls_) {
       stream_wait(driver::selection.stream(call.stream.device), call.clock);
       if (opType_ == c10d::OpType::BARRIER) {
@@ -48,7 +57,8 @@ class Work final : public c10d::Work {
 
   /// As with an event, a query that finds the work finished tells the host as much as a wait.
   bool isCompleted() override {
-    if (!std::ranges::all_of(calls_, [](const Started& call) { return call.work->is_over(); })) {
+    if (!std::ranges::all_of(deferred_, has_run) ||
+        !std::ranges::all_of(calls_, [](const Started& call) { return call.work->is_over(); })) {
       return false;
     }
     for (const Started& call : calls_) {
@@ -70,17 +80,12 @@ class Work final : public c10d::Work {
   }
 
   int sourceRank() const override {
-    return opType_ == c10d::OpType::RECV ? calls_.front().receipt->source.load()
-                                         : c10d::Work::sourceRank();
+    return opType_ == c10d::OpType::RECV
+               ? (calls_.empty() ? deferred_ : calls_).front().receipt->source.load()
+               : c10d::Work::sourceRank();
   }
 
-  Tensors result() override {
-    Tensors results;
-    for (const Started& call : calls_) {
-      results.insert(results.end(), call.results.begin(), call.results.end());
-    }
-    return results;
-  }
+  Tensors result() override { return results_; }
 
   /// A chip's future is complete from the start, and makes its users wait for the call's
   /// stream. So is this one, at the price of blocking here: callbacks then run on the caller's
@@ -89,15 +94,20 @@ class Work final : public c10d::Work {
     finish();
     std::vector<c10::Device> devices;
     std::vector<c10::Stream> streams;
-    for (const Started& call : calls_) {
-      // The future records one event for each device, so one stream must stand for all its calls.
+    // The future records one event for each device, so one stream must stand for all its calls.
+    const auto stream_for = [&](const Started& call) {
       const auto known = std::ranges::find(streams, npu(call.stream.device), &c10::Stream::device);
-      if (known == streams.end()) {
-        devices.push_back(npu(call.stream.device));
-        streams.push_back(to_c10(call.stream));
-      } else {
-        stream_wait(from_c10(*known), call.clock);
+      if (known != streams.end()) {
+        return from_c10(*known);
       }
+      devices.push_back(npu(call.stream.device));
+      return from_c10(streams.emplace_back(to_c10(call.stream)));
+    };
+    for (const Started& call : deferred_) {
+      wait_for_deferred(stream_for(call), call.deferred);
+    }
+    for (const Started& call : calls_) {
+      stream_wait(stream_for(call), call.clock);
     }
     auto future = c10::make_intrusive<c10::ivalue::Future>(c10::ListType::ofTensors(), devices);
     if (const std::exception_ptr failure = exception()) {
@@ -110,6 +120,11 @@ class Work final : public c10d::Work {
   }
 
  private:
+  static bool has_run(const Started& call) {
+    const std::shared_ptr<BackgroundWork>& work = call.deferred->work;
+    return query("Work.is_completed", *call.deferred->end) && (work == nullptr || work->is_over());
+  }
+
   /// torch_npu's barrier synchronises the device. Only the clocks are told so: really waiting
   /// for a receive that is still open could hang.
   static void end_barrier(int device) {
@@ -135,6 +150,8 @@ class Work final : public c10d::Work {
   }
 
   std::vector<Started> calls_;
+  std::vector<Started> deferred_; // see Note [Deferred work]
+  Tensors results_;
 };
 
 } // namespace torchnpu_sim::hccl

@@ -8,6 +8,10 @@
 #include <memory>
 #include <mutex>
 
+#include "device/stream_queue.h"
+#include "launch/deferred_call.h"
+#include "launch/kept_tensors.h"
+
 namespace torchnpu_sim::detail {
 namespace {
 
@@ -114,6 +118,22 @@ c10::Device gather_on_one_device(AclnnCall& call) {
   return device;
 }
 
+/// The table does not know what a function writes, so any tensor may be a result.
+void defer(
+    driver::Stream stream, const std::shared_ptr<const AclnnEntry>& entry, const AclnnCall& call) {
+  auto task = std::make_shared<PlainTask>(call.name, StreamTask::Kind::Kernel);
+  AclnnCall later{task->name, call.arguments};
+  KeptTensors kept(*task);
+  for (at::Tensor* tensor : tensors_of(later)) {
+    *tensor = kept.keep(*tensor, "an argument", /*written=*/true);
+  }
+  task->work = [entry, later = std::move(later)](driver::Stream) {
+    const WithoutModes plain;
+    entry->function(later);
+  };
+  submit(stream, std::move(task));
+}
+
 } // namespace
 
 void set_aclnn(std::string_view name, std::size_t arity, AclnnFunction function) {
@@ -135,7 +155,12 @@ void call_aclnn(AclnnCall call) {
       " arguments, but the registered function takes ",
       entry->arity);
   const c10::DeviceGuard guard(gather_on_one_device(call));
-  entry->function(call);
+  if (const driver::Stream stream = driver::selection.stream(driver::selection.device);
+      defers(stream)) {
+    defer(stream, entry, call);
+  } else {
+    entry->function(call);
+  }
 }
 
 void refuse_aclnn_argument(const AclnnCall& call, std::size_t index, std::string_view expected) {

@@ -142,6 +142,11 @@ c10::DataPtr move_to_device(const c10::Storage& host, int device, bool may_take)
 
 } // namespace
 
+at::Tensor tensor_over(c10::Storage storage, const at::Tensor& like) {
+  return like.is_nested() ? nested_over(std::move(storage), like)
+                          : dense_over(std::move(storage), like);
+}
+
 std::size_t checked_extent(const at::TensorBase& tensor) {
   if (tensor.numel() == 0) {
     return 0;

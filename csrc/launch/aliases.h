@@ -56,6 +56,9 @@ class Aliases {
   std::vector<at::Tensor> sparse_members_;      // kept alive, since write_back replaces them
 };
 
+/// A dense or nested tensor like `like`, over another storage.
+at::Tensor tensor_over(c10::Storage storage, const at::Tensor& like);
+
 /// Where a dense tensor's first element is.
 inline driver::Address address_of(const at::Tensor& tensor) {
   return reinterpret_cast<driver::Address>(tensor.storage().data()) +

@@ -4,7 +4,9 @@
 #include <c10/util/ScopeExit.h>
 
 #include "ascendc/host.h"
+#include "device/stream_queue.h"
 #include "device/synchronize.h"
+#include "launch/kept_tensors.h"
 #include "launch/kernel_run.h"
 #include "launch/pipeline.h"
 
@@ -17,12 +19,21 @@ struct GridCapsule : torch::CustomClassHolder {
   std::shared_ptr<const ascendc::Grid> grid;
 };
 
+const ascendc::Grid& grid_of(const Call& call) {
+  return *static_cast<GridCapsule&>(*call.arguments[0].toCapsule()).grid;
+}
+
 class AscendcKernel final : public Kernel {
  public:
   AscendcKernel() : Kernel(Route::Handwritten, TensorKind::Dense) {}
 
+  std::string_view name_of(const Call& call) const override { return grid_of(call).name; }
+  std::vector<driver::Address> addresses_in(const Call& call) const override {
+    return grid_of(call).pointers;
+  }
+
   Stack compute(const Call& call) const override {
-    const ascendc::Grid& grid = *static_cast<GridCapsule&>(*call.arguments[0].toCapsule()).grid;
+    const ascendc::Grid& grid = grid_of(call);
     const int device = call.stream().device;
     KernelRun run(grid.name, device);
     const ascendc::Outcome outcome = ascendc::execute(grid, device);
@@ -54,6 +65,28 @@ void ascendc::launch(std::shared_ptr<const Grid> grid) {
   const auto restore = c10::make_scope_exit(
       [&selected, outer = std::exchange(selected, stream.id)] { selected = outer; });
   kernel->run(op, c10::DispatchKeySet(c10::DispatchKey::PrivateUse1), arguments);
+}
+
+void ascendc::move_bytes(
+    const char* name,
+    driver::Stream stream,
+    std::initializer_list<const void*> pointers,
+    std::function<void()> move) {
+  if (!defers(stream)) {
+    move();
+    return;
+  }
+  auto task = std::make_shared<PlainTask>(
+      name, StreamTask::Kind::Kernel, [move = std::move(move)](driver::Stream) { move(); });
+  KeptTensors kept(*task);
+  for (const void* pointer : pointers) {
+    kept.keep(reinterpret_cast<driver::Address>(pointer));
+  }
+  submit(stream, std::move(task));
+}
+
+void ascendc::check_host_may_move_bytes(const char* name) {
+  check_blocking_copy(name);
 }
 
 void ascendc::host_waits_for(driver::Stream stream) {

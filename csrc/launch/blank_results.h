@@ -34,6 +34,9 @@ Stack blank_results(
     const Prediction& prediction,
     c10::function_ref<at::Tensor(const at::Tensor& meta)> make);
 
+/// As `out=` is resized, except that a storage which must grow loses its values.
+void resize_like(const at::Tensor& operand, const at::Tensor& meta);
+
 /// An uninitialised tensor of `meta`'s geometry, on the CPU or an npu. No chip rule applies.
 at::Tensor blank_like(const at::Tensor& meta, c10::Device device);
 

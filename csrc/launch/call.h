@@ -34,6 +34,11 @@ struct Call {
     return driver::selection.stream(index_of(device.value_or(c10::Device(kNPU))));
   }
   bool mixes_devices() const { return device.has_value() && other_device.has_value(); }
+  /// A copy between two devices is work of both their streams. Otherwise this is `stream`.
+  driver::Stream peer_stream() const {
+    const bool has_peer = device.has_value() && other_device && other_device->type() == kNPU;
+    return has_peer ? driver::selection.stream(index_of(*other_device)) : stream();
+  }
 
   /// Calls `visit` with each tensor that the call writes.
   template <class Visit>

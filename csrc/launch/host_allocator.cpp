@@ -81,7 +81,7 @@ void KernelAllocations::admit(std::size_t nbytes) {
   if (nbytes < kSmallestWatched || !predict_) {
     return;
   }
-  const driver::CachingAllocator& allocator = driver::Driver::get().allocator(device_);
+  const driver::CachingAllocator& allocator = allocator_in_use(device_);
   const int stream = driver::selection.streams[device_];
   total_ += nbytes;
   if (allocator.fits(unpredictable_ ? nbytes : total_, stream)) {

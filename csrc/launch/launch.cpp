@@ -11,7 +11,9 @@
 #include "device/counted_errors.h"
 #include "device/device.h"
 #include "device/generator.h"
+#include "device/stream_queue.h"
 #include "driver/stream_turn.h"
+#include "launch/kept_tensors.h"
 #include "launch/kernel_run.h"
 #include "launch/span_overrun.h"
 #include "rules/chip_rules.h"
@@ -99,7 +101,12 @@ at::Tensor empty(at::IntArrayRef sizes, const at::TensorOptions& options) {
 }
 
 Launch::Launch(std::string_view name, c10::Device device)
-    : state_(std::make_unique<State>(name, device)) {}
+    : state_(std::make_unique<State>(name, device)) {
+  if (defers(state_->run.stream())) {
+    refuse_to_defer(
+        name, "a Launch outside a kernel that the yaml or torchnpu_sim::launched has registered");
+  }
+}
 
 Launch::~Launch() {
   claim_deferred_overrun();

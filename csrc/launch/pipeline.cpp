@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "device/stream_queue.h"
 #include "driver/stream_turn.h"
+#include "launch/deferred_call.h"
 #include "launch/undo.h"
 
 namespace torchnpu_sim {
@@ -26,16 +28,11 @@ bool falls_apart(const Call& call) {
 }
 
 Stack execute(const Call& call) {
-  Executor* executor = current_executor.load(std::memory_order_acquire);
-  return executor != nullptr && call.plan.is_one_kernel() ? executor->execute(call)
-                                                          : compute_now(call);
-}
-
-/// A copy between two devices is work of both their streams.
-driver::StreamTurn turn_of(const Call& call) {
-  const driver::Stream stream = call.stream();
-  const bool has_peer = call.mixes_devices() && call.other_device->type() == kNPU;
-  return {stream, has_peer ? driver::selection.stream(index_of(*call.other_device)) : stream};
+  if (any_stream_defers() && deferring_stream(call).has_value()) {
+    return call.plan.is_one_kernel() ? deferring_executor().execute(call)
+                                     : call.kernel.compute(call);
+  }
+  return execute_now(call);
 }
 
 } // namespace
@@ -48,6 +45,9 @@ Stack Kernel::run(Call call) const {
     return stack;
   }
   judge(call);
+  if (any_stream_defers()) {
+    judge_deferral(call);
+  }
   Stack results = execute(call);
   finish(call, results);
   return results;
@@ -84,12 +84,18 @@ Executor* exchange_executor(Executor* executor) {
   return current_executor.exchange(executor);
 }
 
+Stack execute_now(const Call& call) {
+  Executor* executor = current_executor.load(std::memory_order_acquire);
+  return executor != nullptr && call.plan.is_one_kernel() ? executor->execute(call)
+                                                          : compute_now(call);
+}
+
 Stack compute_now(const Call& call) {
   const bool undoable = Undo::is_needed_for(call);
   if (!undoable && !call.plan.is_one_kernel()) {
     return call.kernel.compute(call); // its parts take their own turns
   }
-  const driver::StreamTurn turn = turn_of(call);
+  const driver::StreamTurn turn(call.stream(), call.peer_stream());
   if (!undoable) {
     return call.kernel.compute(call);
   }

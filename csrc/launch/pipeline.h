@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <memory>
+#include <vector>
 
 #include "launch/call.h"
 
@@ -23,6 +24,12 @@ class Kernel : public c10::OperatorKernel {
 
   /// Does the work of a call that has been judged, now, and returns its results.
   virtual Stack compute(const Call& call) const = 0;
+
+  // What a graph must know of a call, beyond its operator and its arguments.
+  virtual std::string_view name_of(const Call& call) const { return call.plan.name; }
+  virtual std::vector<driver::Address> addresses_in(const Call& /*call*/) const { return {}; }
+  /// Expires with the kernel, which a library may take away.
+  std::weak_ptr<void> life() const { return life_; }
 
   /// Takes a call through the pipeline, and returns its results.
   Stack run(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Arguments arguments) const;
@@ -42,6 +49,7 @@ class Kernel : public c10::OperatorKernel {
   DeviceCheck check_;
   bool serves_any_ = false;
   mutable std::atomic<const OperatorPlan*> plan_ = nullptr;
+  const std::shared_ptr<void> life_ = std::make_shared<bool>();
 };
 
 torch::CppFunction for_dispatcher(std::unique_ptr<Kernel> kernel);
@@ -63,6 +71,9 @@ class Executor {
 
 /// Sets the executor of every thread, and returns the last. With null, calls are computed at once.
 C10_EXPORT Executor* exchange_executor(Executor* executor);
+
+/// The execute step of a call that is not deferred, or no longer: the executor's, if one is set.
+Stack execute_now(const Call& call);
 
 /// The default execute step: computes in the stream's turn, and changes nothing if it fails.
 C10_EXPORT Stack compute_now(const Call& call);

@@ -23,6 +23,7 @@ void bind_departures(py::module_& module);
 void bind_driver(py::module_& module);
 void bind_findings(py::module_& module);
 void bind_formats(py::module_& module);
+void bind_graphs(py::module_& module);
 void bind_hccl(py::module_& module);
 void bind_memory(py::module_& module);
 void bind_parity(py::module_& module);

@@ -63,7 +63,7 @@ py::list segments_of(int device) {
             "requested_size"_a = requested,
             "stream"_a = segment.stream.id,
             "segment_type"_a = segment.small ? "small" : "large",
-            "segment_pool_id"_a = py::make_tuple(0, 0),
+            "segment_pool_id"_a = segment.pool,
             "is_expandable"_a = segment.expandable,
             "frames"_a = py::list(),
             "blocks"_a = blocks));

@@ -53,6 +53,7 @@ PYBIND11_MODULE(_C, module) {
   bind_departures(module);
   bind_findings(module);
   bind_formats(module);
+  bind_graphs(module);
   bind_hccl(module);
   bind_memory(module);
   bind_parity(module);

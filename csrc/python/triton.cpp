@@ -27,12 +27,18 @@ struct TritonProgram : torch::CustomClassHolder {
   std::shared_ptr<py::function> run;
 };
 
+const TritonProgram& program_of(const Call& call) {
+  return static_cast<TritonProgram&>(*call.arguments[0].toCapsule());
+}
+
 class TritonKernel final : public Kernel {
  public:
   TritonKernel() : Kernel(Route::Handwritten, TensorKind::Dense) {}
 
+  std::string_view name_of(const Call& call) const override { return program_of(call).name; }
+
   Stack compute(const Call& call) const override {
-    const auto& program = static_cast<TritonProgram&>(*call.arguments[0].toCapsule());
+    const TritonProgram& program = program_of(call);
     KernelRun run(program.name, call.stream().device);
     const auto memory = std::make_shared<LaneMemory>(run); // a traceback may keep it
     const auto close = c10::make_scope_exit([&] { memory->close(); });

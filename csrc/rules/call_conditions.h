@@ -9,6 +9,7 @@
 
 #include <string_view>
 
+#include "device/stream_queue.h"
 #include "rules/chip_rules.h"
 #include "rules/format_rules.h"
 
@@ -60,5 +61,6 @@ void set_caller_test(CallerTest test);
 
 using torchnpu_sim::allows_private_formats;
 using torchnpu_sim::compatible_impl;
+using torchnpu_sim::is_capturing;
 
 } // namespace torchnpu_sim::conditions

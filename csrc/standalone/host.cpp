@@ -19,6 +19,16 @@ void launch(std::shared_ptr<const Grid> grid) { // NOLINT(performance-unnecessar
   }
 }
 
+void move_bytes(
+    const char* /*name*/,
+    driver::Stream /*stream*/,
+    std::initializer_list<const void*> /*pointers*/,
+    std::function<void()> move) { // NOLINT(performance-unnecessary-value-param)
+  move();
+}
+
+void check_host_may_move_bytes(const char* /*name*/) {}
+
 void host_waits_for(driver::Stream /*stream*/) {}
 
 void host_waits_for_device(int /*device*/) {}

@@ -186,7 +186,6 @@ def test_running_out_of_memory_counts_once_for_each_error():
     "limit",
     [
         lambda: torch.npu.Event(interprocess=True),
-        lambda: torch.npu.ExternalEvent().wait(),
         lambda: torch.quantize_per_tensor(on("npu"), 0.1, 0, torch.qint8),
         lambda: torch.ops.npu.npu_grouped_matmul(
             [on("npu")], [on("npu")], offset=[on("npu")], group_type=-1

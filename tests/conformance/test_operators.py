@@ -1,11 +1,14 @@
 """torch's OpInfo database, on npu against the CPU."""
 
+import re
+
 import pytest
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_map_only
 
 from support import tensors_in
+from support.graphs import captured
 
 from .twins import (
     assert_same_metadata,
@@ -39,6 +42,7 @@ CASES = {
     "out": {name: op for name, op in FLOAT_OPS.items() if op.supports_out},
     "in_place": {name: op for name, op in FLOAT_OPS.items() if op.inplace_variant},
     "views": FLOAT_OPS,
+    "graph": {name: op for name, op in FLOAT_OPS.items() if op.name not in UNINITIALISED},
 }
 
 
@@ -129,3 +133,37 @@ def test_views(case, some):
         ]
 
     compare(case, some(case.sample_inputs("npu", torch.float32)), run)
+
+
+def test_graph(case, some):
+    """A replay gives what the eager call gives on the npu, gradients included."""
+    compared = 0
+    for sample in some(case.sample_inputs("npu", torch.float32, case.supports_autograd)):
+        inputs = (sample.input, *sample.args)
+        operation = getattr(case.op, "__wrapped__", case.op)
+
+        def run():
+            outputs = tensors_in(operation(*inputs, **sample.kwargs))  # noqa: B023
+            ends = [each for each in outputs if each.requires_grad]
+            leaves = [each for each in tensors_in(inputs) if each.requires_grad]  # noqa: B023
+            weights = [each.detach() for each in ends]
+            grads = torch.autograd.grad(ends, leaves, weights, allow_unused=True) if ends else ()
+            return [each.detach() for each in tensors_in((outputs, grads))]
+
+        try:
+            torch.manual_seed(42)
+            expected = [each.cpu() for each in run()]
+        except (RuntimeError, TypeError, ValueError, IndexError):
+            continue
+        try:
+            graph, actual = captured(run)
+        except RuntimeError as error:
+            if not re.search("107027|a sparse tensor", str(error)):
+                raise
+            continue
+        torch.manual_seed(42)
+        graph.replay()
+        assert_same_values(actual, expected)
+        compared += 1
+    if compared == 0:
+        pytest.skip("no sample can be captured")

@@ -221,8 +221,6 @@ def test_an_external_event_orders_streams():
     with torch.npu.stream(side):
         assert x.sum().item() == 4  # a race without the wait
     event.reset()
-    with pytest.raises(NotImplementedError, match="simulator's limit"):
-        event.wait()
 
 
 @isolated()

@@ -27,6 +27,7 @@ register_namedtuple = _pytree._register_namedtuple
 # The device
 
 NPU_DEVICE_TYPE = int(torch._C._autograd.DeviceType.PrivateUse1.value)
+AcceleratorGraph = torch._C._acceleratorGraph  # the public subclass takes its pool when it is made
 
 
 def register_device_module(name: str, module: ModuleType) -> None:

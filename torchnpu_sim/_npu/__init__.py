@@ -6,7 +6,7 @@ import torch
 
 from .. import _C
 from .._compat.private import constant_in_graphs as _constant_in_graphs
-from . import amp, memory, npugraph_ex, random, streams, utils  # noqa: F401
+from . import amp, graphs, memory, npugraph_ex, random, streams, utils  # noqa: F401
 from ._devices import (
     can_device_access_peer,
     current_device,
@@ -45,6 +45,7 @@ from ._tensor_types import (
     LongTensor,
     ShortTensor,
 )
+from .graphs import *  # noqa: F403
 from .memory import *  # noqa: F403
 from .mstx import mstx
 from .random import *  # noqa: F403
@@ -54,7 +55,6 @@ from .streams import (
     StreamContext,
     current_stream,
     default_stream,
-    is_current_stream_capturing,
     set_stream,
     stream,
 )
@@ -92,10 +92,10 @@ __all__ = [
     "get_device_name",
     "get_device_properties",
     "get_soc_version",
+    "graphs",
     "init",
     "is_available",
     "is_bf16_supported",
-    "is_current_stream_capturing",
     "is_initialized",
     "is_jit_compile_false",
     "matmul",
@@ -110,6 +110,7 @@ __all__ = [
     "use_compatible_impl",
     "utils",
 ]
+__all__ += graphs.__all__
 __all__ += memory.__all__
 __all__ += random.__all__
 

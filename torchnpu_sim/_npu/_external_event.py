@@ -1,31 +1,26 @@
-"""torch_npu's event that is reset by hand."""
+"""torch_npu's event that a stream can wait for before it is recorded."""
 
 import torch
 
-from .._unsimulated import limit
-from .streams import Event, current_stream
+from .. import _C
+from .streams import current_stream
 
 
 class ExternalEvent:
-    """An event that stays recorded until `reset`. Each method's default is the current stream."""
+    """A flag, by which a graph waits for work outside it. The default stream of each method is the
+    current one."""
 
     def __init__(self) -> None:
-        self._recorded: torch.Event | None = None
+        self._event = _C.ExternalEvent()
 
     def record(self, stream: torch.Stream | None = None) -> None:
-        """Marks the work given to `stream` so far."""
-        self._recorded = Event()
-        self._recorded.record(current_stream() if stream is None else stream)
+        """Sets the flag after the work given to `stream` so far, and resumes what waits for it."""
+        self._event.record(current_stream() if stream is None else stream)
 
     def wait(self, stream: torch.Stream | None = None) -> None:
-        """Makes `stream` wait for the marked work."""
-        if self._recorded is None:
-            raise limit(
-                "ExternalEvent.wait",
-                "work runs at once, so it cannot wait for an event that is yet to be recorded",
-            )
-        self._recorded.wait(current_stream() if stream is None else stream)
+        """Suspends `stream` until the flag is set. On a real chip, the wait then clears it."""
+        self._event.wait(current_stream() if stream is None else stream)
 
     def reset(self, stream: torch.Stream | None = None) -> None:
-        """Forgets the mark."""
-        self._recorded = None
+        """Clears the flag on the ideal chip, where a wait does not."""
+        self._event.reset(current_stream() if stream is None else stream)

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from .. import _C
 from .._compat import originals
 from .._compat.private import NPU_DEVICE_TYPE as _NPU
 from .._unsimulated import limit
@@ -84,5 +85,5 @@ def stream(stream: torch.Stream | None) -> StreamContext:
 
 
 def is_current_stream_capturing() -> bool:
-    """False: the simulator has no graph capture."""
-    return False
+    """Whether work on the current stream goes into a graph."""
+    return _C.is_capturing()

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _C
 from .._compat import private
 from .registration import Gradients, register
 from .results import like, wide_dtype
@@ -107,7 +108,8 @@ def _fake_seeded_mask(self: Tensor, size: list[int], *args: Any, **kwargs: Any) 
 def _with_dropout_mask(*args: Any) -> tuple[Any, ...]:
     """See Note [Dropout in a traced graph]."""
     call = _named(args)
-    if call["keep_prob"] < 1 and call["dropout_mask"] is None and private.is_fake(call["query"]):
+    is_traced = private.is_fake(call["query"]) or _C.is_capturing()
+    if call["keep_prob"] < 1 and call["dropout_mask"] is None and is_traced:
         call["dropout_mask"] = _npu._npu_fusion_attention_dropout_mask(
             call["query"].detach(), _count_scores(call), call["keep_prob"]
         )

@@ -173,7 +173,7 @@ Tensor _npu_dropout_gen_mask(
 }
 
 // Note [Dropout in a traced graph]
-// Forward hands its dropout to backward as two ints, which a tracer bakes in as constants. So a
+// Forward hands its dropout to backward as two ints, which a tracer or a capture freezes. So a
 // traced call draws the same decisions ahead, as a tensor, and passes that as dropout_mask. Since
 // npu_fusion_attention_grad has no such argument, the mask needs a backward operator of its own.
 
