@@ -117,7 +117,12 @@ void combine(
   const at::Tensor sum = source.new_zeros(out.sizes());
   for (std::int64_t k = 0; k < std::ssize(rows); ++k) {
     const at::Tensor chosen = source.index_select(0, rows[k]);
-    sum.add_(probs.defined() ? chosen.mul_(probs.narrow(1, k, 1)) : chosen);
+    if (probs.defined()) {
+      // A chip does not read a row of weight 0. With expert parallelism it may be uninitialised.
+      const at::Tensor weights = probs.narrow(1, k, 1);
+      chosen.mul_(weights).masked_fill_(weights.eq(0), 0);
+    }
+    sum.add_(chosen);
   }
   out.copy_(sum);
 }

@@ -163,6 +163,12 @@ def test_unpermute(rows, dtype):
     )
 
 
+def test_unpermute_does_not_read_a_row_of_weight_zero():
+    rows = torch.tensor([[2.0], [torch.nan]]).npu()
+    order, probs = torch.tensor([0, 1, 1, 1]).int().npu(), torch.tensor([[0.5, 0], [0, 0]]).npu()
+    assert npu.npu_moe_token_unpermute(rows, order, probs).tolist() == [[1], [0]]
+
+
 def test_no_tokens():
     tokens, probs = randn(0, 4).requires_grad_(), randn(0, 2).requires_grad_()
     y = npu.npu_moe_token_unpermute(*npu.npu_moe_token_permute(tokens, probs.long()), probs)
