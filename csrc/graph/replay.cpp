@@ -1,5 +1,7 @@
 #include "graph/replay.h"
 
+#include <ATen/record_function.h>
+
 #include "device/synchronize.h"
 
 namespace torchnpu_sim::graph {
@@ -27,6 +29,8 @@ bool Replay::try_to_run(const Node& node, driver::Stream origin) {
 
 /// Goes in the program's order. A lane that waits holds up only itself.
 bool Replay::run(driver::Stream stream) {
+  // The profiler lists a kernel only under an operator.
+  RECORD_FUNCTION("NPUGraph.replay", c10::ArrayRef<const c10::IValue>());
   const std::vector<Node>& nodes = recording_->nodes;
   std::vector<bool> waits(recording_->lanes.size());
   std::size_t waiting_lanes = 0;

@@ -82,5 +82,5 @@ def test_mistakes_with_collectives_are_refused(rank, size):
         on_own_stream(dist.barrier)
     inputs = [x + 1]
     graph, _ = on_own_stream(lambda: dist.all_reduce(inputs.pop()))
-    with pytest.raises(RuntimeError, match="has been freed.*hccl::all_reduce"):
+    with pytest.raises(RuntimeError, match=r"has been freed.*hccl::all_reduce"):
         graph.replay()

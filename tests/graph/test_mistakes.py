@@ -204,14 +204,14 @@ def test_a_sparse_tensor_is_a_limit(x):
 def test_aclop_operators_are_refused():
     image, weight = torch.ones(1, 1, 4, 4, device="npu"), torch.ones(1, 1, 3, 3, device="npu")
     torch.npu.config.allow_internal_format = True
-    with pytest.raises(RuntimeError, match="Cannot run aclop operators.*allow_internal_format"):
+    with pytest.raises(RuntimeError, match=r"Cannot run aclop operators.*allow_internal_format"):
         captured(lambda: torch.conv2d(image, weight))
     torch.npu.config.allow_internal_format = False
     graph, y = captured(lambda: torch.conv2d(image, weight))
     graph.replay()
     assert y.flatten().tolist() == [9] * 4
     torch.npu.set_compile_mode(jit_compile=True)
-    with pytest.raises(RuntimeError, match="Cannot run aclop operators.*jit_compile=False"):
+    with pytest.raises(RuntimeError, match=r"Cannot run aclop operators.*jit_compile=False"):
         captured(image.cos)
     assert [count for _, count in found("refusal")] == [1, 1]
 

@@ -32,7 +32,7 @@ def test_an_update_replaces_scalars_and_tensors_for_later_replays():
     graph.replay()
     assert y.tolist() == [2, 2]
     update(torch.npu.Stream(), handle, lambda: torch.add(other, 5, out=y))
-    del x
+    x.untyped_storage().resize_(0)
     assert y.tolist() == [2, 2]
     for _ in range(2):
         graph.replay()
