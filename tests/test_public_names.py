@@ -20,19 +20,21 @@ PUBLIC = {
     """,
     "torch.npu": """
         BFloat16Tensor BoolTensor ByteTensor CharTensor DoubleTensor Event ExternalEvent FloatTensor
-        HalfTensor IntTensor LongTensor NPUPluggableAllocator ShortTensor Stream StreamContext amp
-        are_compatible_impl_enabled can_device_access_peer clear_npu_overflow_flag config conv
-        current_device current_stream default_stream device device_count device_of empty_cache
-        get_amp_supported_dtype get_device_capability get_device_name get_device_properties
-        get_rng_state get_rng_state_all get_soc_version init initial_seed ipc_collect is_available
-        is_bf16_supported is_current_stream_capturing is_initialized is_jit_compile_false
+        HalfTensor IntTensor LongTensor NPUGraph NPUPluggableAllocator NpuGraphOpHandler ShortTensor
+        Stream StreamContext amp are_compatible_impl_enabled can_device_access_peer
+        clear_npu_overflow_flag config conv current_device current_stream default_stream device
+        device_count device_of empty_cache get_amp_supported_dtype get_device_capability
+        get_device_name get_device_properties get_rng_state get_rng_state_all get_soc_version graph
+        graph_pool_handle graph_task_group_begin graph_task_group_end graph_task_update_begin
+        graph_task_update_end graphs init initial_seed ipc_collect is_available is_bf16_supported
+        is_current_stream_capturing is_initialized is_jit_compile_false make_graphed_callables
         manual_seed manual_seed_all matmul max_memory_allocated max_memory_cached
         max_memory_reserved mem_get_info memory_allocated memory_cached memory_reserved
         memory_snapshot memory_stats memory_stats_as_nested_dict memory_summary mstx
-        reset_accumulated_memory_stats reset_max_memory_allocated reset_max_memory_cached
-        reset_peak_memory_stats seed seed_all set_compile_mode set_device set_option
-        set_per_process_memory_fraction set_rng_state set_rng_state_all set_stream stream streams
-        synchronize use_compatible_impl utils
+        register_npu_graph_handler reset_accumulated_memory_stats reset_max_memory_allocated
+        reset_max_memory_cached reset_peak_memory_stats seed seed_all set_compile_mode set_device
+        set_option set_per_process_memory_fraction set_rng_state set_rng_state_all set_stream stream
+        streams synchronize use_compatible_impl utils
     """,
     "torch.npu.amp": """
         GradScaler autocast custom_bwd custom_fwd

@@ -98,9 +98,6 @@ test_custom_ops:
       tests:
         - test_npu_exponential.py::TestExponential::test_exponential_no_zero
   failures:
-    - reason: It captures a graph, and the simulator has no NPUGraph.
-      tests:
-        - test_atb_paged_attention.py::TestPagedAttention::test_paged_attention_aclgraph_update
     - reason: The call is refused, but the test matches the wording of upstream's message.
       tests:
         - test_npu_grouped_matmul.py::TestGroupedMatmul::test_npu_grouped_matmul_group_list_none

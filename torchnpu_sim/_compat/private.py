@@ -14,7 +14,11 @@ from torch.autograd import forward_ad
 from torch.overrides import _get_current_function_mode_stack
 from torch.utils import _pytree
 from torch.utils._device import DeviceContext
-from torch.utils._python_dispatch import _disable_current_modes, is_traceable_wrapper_subclass
+from torch.utils._python_dispatch import (
+    TorchDispatchMode,
+    _disable_current_modes,
+    is_traceable_wrapper_subclass,
+)
 
 __all__ = ["is_fake"]
 
@@ -104,6 +108,14 @@ def breaks_graphs(function: _F, reason: str) -> _F:
     """Like `hidden_from_dynamo`, and a compiled caller ends its graph rather than trace it."""
     vars(function).update(_torchdynamo_disable=True, _torchdynamo_disable_msg=reason)
     return hidden_from_dynamo(function)
+
+
+class DispatchMode(TorchDispatchMode):
+    """One whose first call does not import Dynamo. Hide its `__torch_dispatch__` yourself."""
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False
 
 
 def has_function_mode() -> bool:

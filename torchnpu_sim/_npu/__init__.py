@@ -22,6 +22,7 @@ from ._devices import (
     synchronize,
 )
 from ._external_event import ExternalEvent
+from ._graph_updates import NpuGraphOpHandler, register_npu_graph_handler
 from ._options import (
     are_compatible_impl_enabled,
     config,
@@ -72,6 +73,7 @@ __all__ = [
     "HalfTensor",
     "IntTensor",
     "LongTensor",
+    "NpuGraphOpHandler",
     "ShortTensor",
     "Stream",
     "StreamContext",
@@ -100,6 +102,7 @@ __all__ = [
     "is_jit_compile_false",
     "matmul",
     "mstx",
+    "register_npu_graph_handler",
     "set_compile_mode",
     "set_device",
     "set_option",

@@ -4,6 +4,7 @@ import contextlib
 import gc
 import itertools
 import os
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import torch
@@ -11,6 +12,8 @@ import torch
 from .. import _C
 from .._compat import private
 from ._devices import synchronize
+from ._graph_updates import UpdatableCalls
+from ._graphed_callables import make_graphed_callables
 from ._state import init
 from .memory import empty_cache
 from .streams import Stream, StreamContext, is_current_stream_capturing
@@ -24,6 +27,7 @@ __all__ = [
     "graph_task_update_begin",
     "graph_task_update_end",
     "is_current_stream_capturing",
+    "make_graphed_callables",
 ]
 
 _Pool = tuple[int, int]
@@ -42,6 +46,8 @@ class NPUGraph:
     def __init__(self) -> None:
         init()
         self._graph = private.AcceleratorGraph(False)
+        self.auto_dispatch_capture = False
+        self.graph_dispatch_mode = UpdatableCalls()
 
     def capture_begin(self, pool: _Pool | None = None, capture_error_mode: str = "global") -> None:
         """From now on, work on the current stream is recorded and does not run."""
@@ -62,6 +68,13 @@ class NPUGraph:
     def reset(self) -> None:
         """Forgets the work, and lets go of the pool."""
         self._graph.reset()
+        self.graph_dispatch_mode = UpdatableCalls()
+
+    def update(self, cpu_update_input: Sequence[Mapping[str, Any]]) -> None:
+        """Gives attention its lengths for one replay: one dict for all calls, or one for each."""
+        if not self.auto_dispatch_capture:
+            raise RuntimeError("only a graph captured with auto_dispatch_capture=True can update")
+        self.graph_dispatch_mode.update(cpu_update_input)
 
     def pool(self) -> _Pool:
         """The graph's memory pool, for a later capture to share."""
@@ -98,6 +111,7 @@ class graph:
         self.npu_graph = npu_graph
         self.pool = pool
         self.capture_stream = graph.default_capture_stream if stream is None else stream
+        self.auto_dispatch_capture = auto_dispatch_capture
         self.capture_error_mode = capture_error_mode
         self._exits = contextlib.ExitStack()
 
@@ -110,6 +124,9 @@ class graph:
             exits.enter_context(StreamContext(self.capture_stream))
             self.npu_graph.capture_begin(self.pool, capture_error_mode=self.capture_error_mode)
             exits.callback(self.npu_graph.capture_end)
+            self.npu_graph.auto_dispatch_capture = self.auto_dispatch_capture
+            if self.auto_dispatch_capture:
+                exits.enter_context(self.npu_graph.graph_dispatch_mode)
             self._exits = exits.pop_all()
 
     def __exit__(self, *exception: Any) -> None:
