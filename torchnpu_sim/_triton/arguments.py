@@ -56,12 +56,14 @@ def freeze(value: Any, parameter: Parameter, tensors: list[torch.Tensor]) -> Any
         return _Pointer(len(tensors) - 1, dtype)
     if isinstance(value, numbers.Real):
         dtype = tl.str_to_ty(parameter.annotation_type or _type_of(value), None)
-        return block(np.array(value, numpy_dtype(dtype)), dtype)
+        scalar = block(np.array(value, numpy_dtype(dtype)), dtype)
+        scalar.handle.set_attr("specialized", dtype.is_int() and value == 1)  # by the compiler
+        return scalar
     if isinstance(value, tuple):
         return _tuple_create(value, [freeze(item, parameter, tensors) for item in value])
     if isinstance(value, TensorDescriptor):
-        sizes = (list(each) for each in (value.shape, value.strides, value.block_shape))
-        return _Descriptor(freeze(value.base, parameter, tensors), *sizes, padding=value.padding)  # type: ignore[misc]
+        base, shape, strides = freeze(value.base, parameter, tensors), value.shape, value.strides
+        return _Descriptor(base, list(shape), list(strides), list(value.block_shape), value.padding)
     if isinstance(value, triton.KernelInterface):
         return value
     raise TypeError(f"A Triton kernel cannot take a {type(value).__name__} as '{parameter.name}'.")

@@ -10,7 +10,7 @@ import triton.language as tl
 from triton.backends import Backend, backends
 from triton.runtime import autotuner, interpreter
 
-from . import cann, driver, launch
+from . import cann, driver, launch, libentry
 from .routing import as_launcher, device_types_in
 
 _Function = Callable[..., Any]
@@ -32,6 +32,7 @@ def install() -> None:
     tl.extra.cann = sys.modules["triton.language.extra.cann"] = cann
     for name in cann.__all__:
         sys.modules[f"triton.language.extra.cann.{name}"] = getattr(cann, name)
+    triton.runtime.libentry = sys.modules["triton.runtime.libentry"] = libentry
     vars(tl.math).setdefault("tanh", cann.libdevice.tanh)
 
 

@@ -55,9 +55,10 @@ def computed(value: Any) -> Any:
 
 
 def negation(value: Any) -> Any:
-    if isinstance(value, tl.tensor):
-        return semantic.not_(semantic.cast(value, tl.int1))
-    return not value
+    """triton-ascend inverts the bits of an integer, unless it has made a constant of it."""
+    if not isinstance(value, tl.tensor) or value.handle.attr.get("specialized"):
+        return not value
+    return semantic.invert(value)
 
 
 def conjunction(*operands: Callable[[], Any]) -> Any:

@@ -19,7 +19,7 @@ _FLOATS: dict[str, Any] = {
     "fp32": np.float32,
     "fp64": np.float64,
 }
-_DTYPES = {
+_DTYPES: dict[str, np.dtype[Any]] = {
     "int1": np.dtype(bool),
     **{name: np.dtype(name) for name in _INTEGERS},
     **{name: np.dtype(kind) for name, kind in _FLOATS.items()},

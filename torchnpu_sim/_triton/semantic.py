@@ -48,8 +48,8 @@ def _handle(data: Array, triton_type: Any) -> Handle:
     return TensorHandle(data.astype(numpy_dtype(triton_type), copy=False), triton_type.scalar)
 
 
-def _unmasked(data: Any, mask: Array) -> Array:
-    return (data if data.shape == mask.shape else np.broadcast_to(data, mask.shape))[mask]  # type: ignore[no-any-return]
+def _unmasked(data: Array, mask: Array) -> Array:
+    return (data if data.shape == mask.shape else np.broadcast_to(data, mask.shape))[mask]
 
 
 def _mask_of(mask: Any, pointers: Handle) -> Array:
@@ -58,7 +58,7 @@ def _mask_of(mask: Any, pointers: Handle) -> Array:
     return np.broadcast_to(data.astype(bool, copy=False), pointers.data.shape)
 
 
-def _unsupported(name: str) -> Callable[..., NoReturn]:
+def unsupported(name: str) -> Callable[..., NoReturn]:
     def refuse(*args: Any, **kwargs: Any) -> NoReturn:
         raise _unsimulated.limit(name, "Triton's interpreter cannot run it")
 
@@ -74,7 +74,6 @@ class Builder(InterpreterBuilder):
             self.options,
             debug=debug,
             sanitize_overflow=debug,
-            allowed_dot_input_precisions=("ieee", "hf32", "tf32", "tf32x3"),
         )
 
     # Memory
@@ -159,11 +158,13 @@ class Builder(InterpreterBuilder):
         self.checks.on_transpose(value.dtype)
         return super().create_trans(value, order)
 
-    create_descriptor_reduce = _unsupported("a tensor descriptor's atomics")
-    create_dot_scaled = _unsupported("tl.dot_scaled")
-    create_extern_elementwise = _unsupported("tl.extern_elementwise")
-    create_inline_asm = _unsupported("tl.inline_asm_elementwise")
-    new_block = _unsupported("tl.map_elementwise")
+    def create_assume(self, condition: Handle) -> None:
+        if not condition:
+            self.checks.warn("the condition of a tl.assume is false")
+
+    create_descriptor_reduce = unsupported("a tensor descriptor's atomics")
+    create_extern_elementwise = unsupported("tl.extern_elementwise")
+    create_inline_asm = unsupported("tl.inline_asm_elementwise")
 
 
 class Semantic(TritonSemantic):
@@ -173,6 +174,9 @@ class Semantic(TritonSemantic):
             tl.block_type(tl.int32, [end - start])  # refuses one that is too long
             return block(np.arange(start, end), tl.int32)
         return super().arange(start, end, ret_ty=ret_ty)
+
+    def _str_to_dot_input_precision(self, name: str) -> Any:
+        return super()._str_to_dot_input_precision("ieee" if name.lower() == "hf32" else name)
 
     # triton-ascend has atomics for narrow dtypes too, and compares floats as floats.
 

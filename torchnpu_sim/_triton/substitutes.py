@@ -9,7 +9,7 @@ from typing import Any
 import triton.language as tl
 
 from .cann import extension
-from .semantic import block, semantic
+from .semantic import block, semantic, unsupported
 
 _Function = Callable[..., Any]
 
@@ -45,6 +45,9 @@ def table(rewritten: Callable[[_Function], _Function]) -> list[tuple[Any, _Funct
         (tl.multiple_of, _hinted),
         (tl.max_contiguous, _hinted),
         (tl.max_constancy, _hinted),
+        (tl.dot_scaled, unsupported("tl.dot_scaled")),
+        (tl.map_elementwise, unsupported("tl.map_elementwise")),
+        (tl.cdiv, _ceiling_quotient),
         (tl.load, _load),
         (tl.max, largest),
         (tl.cast, functools.partial(extension.cast, _semantic=semantic)),
@@ -83,6 +86,17 @@ def _static_assert(cond: Any, msg: str = "") -> None:
 
 def _hinted(input: Any, values: Any) -> Any:
     return input
+
+
+def _ceiling_quotient(x: Any, div: Any) -> Any:
+    """triton-ascend's takes floats too."""
+    x, div = tl.core._unwrap_if_constexpr((x, div))
+    if not isinstance(x, tl.tensor) and not isinstance(div, tl.tensor):
+        return int(-(-x // div))
+    x, div = semantic.to_tensor(x), semantic.to_tensor(div)
+    if x.dtype.is_int() and div.dtype.is_int():
+        return (x + (div - 1)) // div
+    return semantic.cast(_in_float32(tl.ceil, x / div), x.dtype)
 
 
 def _load(*args: Any, care_padding: bool = True, **kwargs: Any) -> Any:

@@ -9,6 +9,7 @@ import triton.language as tl
 import triton.language.extra.cann.extension as al
 from triton.language.extra import libdevice as common_libdevice
 from triton.language.extra.cann import libdevice
+from triton.runtime.libentry import libentry
 
 from support import found
 
@@ -71,6 +72,28 @@ def test_sort_flip_and_saturation():
 
     for values in (x, x.int()):
         assert torch.equal(apply(narrow, values, torch.int8), values.clamp(-128, 127).char())
+
+
+def test_cdiv_and_not_follow_triton_ascend():
+    @triton.jit
+    def kernel(x, one, THREE: tl.constexpr):
+        at = tl.arange(0, tl.cdiv(22, THREE))
+        if not one:
+            return
+        tl.store(x + at, not tl.cdiv(tl.load(x + at) / 2, THREE).to(tl.int64))
+
+    x = torch.arange(-4, 4)
+    libentry()(kernel)[(1,)](on_npu := x.npu(), 1, 3)
+    assert torch.equal(on_npu.cpu(), ~(x / 6).ceil().long())
+
+
+def test_dot_takes_hf32():
+    @triton.jit
+    def square(x):
+        return tl.dot(x.reshape(4, 4), x.reshape(4, 4), input_precision="hf32").ravel()
+
+    x = torch.randn(4, 4)
+    torch.testing.assert_close(apply(square, x.flatten()), (x @ x).flatten())
 
 
 POINTS = [-2.5, -0.75, -0.5, 0.25, 0.5, 1.5, 2.5, 4.25]
