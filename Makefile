@@ -4,6 +4,7 @@ PYTHON ?= python3
 TORCH ?= 2.13.0
 VENV ?= .venv
 LIBRARIES_VENV ?= $(VENV)-libraries
+VLLM_VENV ?= $(VENV)-vllm
 FUZZ_SECONDS ?= 60
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
@@ -11,8 +12,8 @@ CXX_FILES = $(shell find csrc tests examples benchmarks -name '*.cpp' -o -name '
 # ATen includes omp.h, which the clang-tidy wheel lacks.
 TIDY_OPENMP = --extra-arg=-fno-openmp
 
-.PHONY: build compile demo test test-slow test-libraries conformance upstream test-runtime fuzz \
-	bench docs lint format clean
+.PHONY: build compile demo test test-slow test-libraries test-vllm conformance upstream \
+	test-runtime fuzz bench docs lint format clean
 
 build: $(VENV)/.installed
 
@@ -39,6 +40,14 @@ $(LIBRARIES_VENV)/.installed: tests/libraries/requirements.txt
 	$(LIBRARIES_VENV)/bin/pip install --quiet torch==$(TORCH) --requirement $<
 	touch $@
 
+# The recipe of docs/guide/vllm.md. It pins another transformers than the other libraries do.
+$(VLLM_VENV)/.installed: examples/vllm/requirements.txt examples/vllm/releases.txt
+	$(PYTHON) -m venv $(VLLM_VENV)
+	$(VLLM_VENV)/bin/pip install --quiet torch==$(TORCH) hypothesis pytest --requirement $<
+	COMPILE_CUSTOM_KERNELS=0 SOC_VERSION=ascend910b2 $(VLLM_VENV)/bin/pip install --quiet \
+		--no-deps --no-build-isolation --requirement examples/vllm/releases.txt
+	touch $@
+
 demo: build
 	python examples/pad_sentences.py
 
@@ -50,7 +59,12 @@ test-slow: build $(VENV)/.with-test
 	pytest -m slow
 
 test-libraries: compile $(LIBRARIES_VENV)/.installed
-	OMP_NUM_THREADS=1 $(LIBRARIES_VENV)/bin/pytest -m libraries tests/libraries $(PYTEST_FLAGS)
+	OMP_NUM_THREADS=1 $(LIBRARIES_VENV)/bin/pytest -m libraries tests/libraries \
+		--ignore tests/libraries/vllm $(PYTEST_FLAGS)
+	$(if $(PYTEST_FLAGS),,$(MAKE) test-vllm)
+
+test-vllm: compile $(VLLM_VENV)/.installed
+	OMP_NUM_THREADS=1 $(VLLM_VENV)/bin/pytest -m libraries tests/libraries/vllm $(PYTEST_FLAGS)
 
 conformance: build $(VENV)/.with-test
 	OMP_NUM_THREADS=1 TORCHNPU_SIM_CHIP=ideal \
