@@ -135,12 +135,18 @@ class DeferredCall final : public StreamTask {
   const bool skips_rules_;
 };
 
+/// What torch's norms and bags return for their gradients has other shapes and dtypes on Meta than
+/// on the CPU. They are known by their many results.
+bool meta_may_differ(const Call& call) {
+  return call.plan.is_aten && call.plan.return_count >= 3;
+}
+
 class DeferringExecutor final : public Executor {
  public:
   Stack execute(const Call& call) override {
     const driver::Stream stream = deferring_stream(call).value_or(call.stream());
     const driver::Stream peer = stream == call.stream() ? call.peer_stream() : call.stream();
-    std::optional<Stack> results = blank_results(call);
+    std::optional<Stack> results = meta_may_differ(call) ? std::nullopt : blank_results(call);
     if (!results.has_value()) {
       results = rehearse(call);
     }

@@ -42,7 +42,12 @@ CASES = {
     "out": {name: op for name, op in FLOAT_OPS.items() if op.supports_out},
     "in_place": {name: op for name, op in FLOAT_OPS.items() if op.inplace_variant},
     "views": FLOAT_OPS,
-    "graph": {name: op for name, op in FLOAT_OPS.items() if op.name not in UNINITIALISED},
+    "graph": {
+        f"{op.full_name}-{str(dtype).removeprefix('torch.')}": (op, dtype)
+        for op in CPU_OPS
+        for dtype in (torch.float32, torch.float16)
+        if op.supports_dtype(dtype, "cpu") and op.name not in UNINITIALISED
+    },
 }
 
 
@@ -137,13 +142,13 @@ def test_views(case, some):
 
 def test_graph(case, some):
     """A replay gives what the eager call gives on the npu, gradients included."""
+    op, dtype = case
     compared = 0
-    for sample in some(case.sample_inputs("npu", torch.float32, case.supports_autograd)):
+    for sample in some(op.sample_inputs("npu", dtype, op.supports_autograd)):
         inputs = (sample.input, *sample.args)
-        operation = getattr(case.op, "__wrapped__", case.op)
 
         def run():
-            outputs = tensors_in(operation(*inputs, **sample.kwargs))  # noqa: B023
+            outputs = tensors_in(op(*inputs, **sample.kwargs))  # noqa: B023
             ends = [each for each in outputs if each.requires_grad]
             leaves = [each for each in tensors_in(inputs) if each.requires_grad]  # noqa: B023
             weights = [each.detach() for each in ends]

@@ -1,5 +1,6 @@
 """What a capture records, and what a replay does with it."""
 
+import copy
 import gc
 import json
 import threading
@@ -8,6 +9,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from torch.autograd import DeviceType
 from torch.profiler import ProfilerActivity
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -100,6 +102,19 @@ def test_a_whole_training_step_equals_the_eager_one():
         return [parameter.cpu() for parameter in model.parameters()]
 
     torch.testing.assert_close(trained(replayed=True), trained(replayed=False), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("chip", ["Ascend910B2", "ideal"])
+@pytest.mark.parametrize("norm", [torch.nn.LayerNorm(4), torch.nn.BatchNorm1d(4).eval()])
+def test_norms_are_captured_although_their_meta_kernels_keep_other_statistics(chip, norm):
+    with torchnpu_sim.use_chip(chip):
+        on_npu = copy.deepcopy(norm).half().npu()
+        x = torch.randn(3, 4, device="npu", dtype=torch.float16, requires_grad=True)
+        graph, (gradient,) = captured(lambda: torch.autograd.grad(on_npu(x)[:, 0].sum(), x))
+        graph.replay()
+    exact = x.detach().cpu().float().requires_grad_()
+    (expected,) = torch.autograd.grad(norm(exact)[:, 0].sum(), exact)
+    torch.testing.assert_close(gradient.cpu().float(), expected, rtol=1e-2, atol=1e-2)
 
 
 def test_the_core_kernels_are_captured():
@@ -242,7 +257,7 @@ def test_the_profiler_sees_kernels_at_the_replay():
             activities=[ProfilerActivity.CPU, ProfilerActivity.PrivateUse1]
         ) as profile:
             result = work()
-        names = [e.name for e in profile.events() if e.device_type.name == "PrivateUse1"]
+        names = [e.name for e in profile.events() if e.device_type == DeviceType.PrivateUse1]
         return names, result
 
     names, (graph, _) = kernels(lambda: captured(x.cos))
