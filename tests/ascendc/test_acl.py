@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+from support.graphs import captured
 from torchnpu_sim import _C
 
 HOST_TO_DEVICE, DEVICE_TO_HOST, DEVICE_TO_DEVICE = 1, 2, 3
@@ -17,6 +18,8 @@ acl.aclGetRecentErrMsg.restype = acl.aclrtGetSocName.restype = ctypes.c_char_p
 acl.aclrtMalloc.argtypes = (c_void_p, c_size_t, ctypes.c_int)
 acl.aclrtMemcpy.argtypes = (c_void_p, c_size_t, c_void_p, c_size_t, ctypes.c_int)
 acl.aclrtMemset.argtypes = (c_void_p, c_size_t, ctypes.c_int32, c_size_t)
+acl.aclrtMemcpyAsync.argtypes = (*acl.aclrtMemcpy.argtypes, c_void_p)
+acl.aclrtMemsetAsync.argtypes = (*acl.aclrtMemset.argtypes, c_void_p)
 
 
 @pytest.fixture
@@ -74,3 +77,22 @@ def test_half_conversions_match_numpy():
         bits = acl.aclFloatToFloat16(value)
         assert bits == np.float16(value).view(np.uint16)
         assert acl.aclFloat16ToFloat(bits) == np.float16(value)
+
+
+def test_a_capture_records_asynchronous_moves_and_refuses_blocking_ones():
+    x, y = torch.zeros(2, 4, dtype=torch.uint8, device="npu")
+
+    def work():
+        stream = torch.npu.current_stream().npu_stream
+        assert acl.aclrtMemsetAsync(x.data_ptr(), 4, 7, 2, stream) == 0
+        assert acl.aclrtMemcpyAsync(y.data_ptr(), 4, x.data_ptr(), 4, DEVICE_TO_DEVICE, stream) == 0
+        assert acl.aclrtMemset(x.data_ptr(), 4, 9, 4) != 0
+        assert b"107030" in acl.aclGetRecentErrMsg()
+
+    graph, _ = captured(work)
+    assert y.tolist() == [0] * 4
+    graph.replay()
+    assert y.tolist() == [7, 7, 0, 0]
+    x.untyped_storage().resize_(0)
+    with pytest.raises(RuntimeError, match=r"freed.*behind a pointer of aclrtMemsetAsync"):
+        graph.replay()

@@ -10,6 +10,7 @@ from torch.autograd import DeviceType
 import torchnpu_sim
 from support import found, isolated
 from support.ascendc import build_once, launch
+from support.graphs import captured
 
 
 @pytest.fixture(scope="module")
@@ -145,3 +146,11 @@ def test_the_sanitizer_knows_the_bytes_that_a_launch_uses(library):
         values[:8].sum()
     torch.npu.current_stream().wait_stream(side)
     values.sum()
+
+
+def test_a_graph_replays_a_launch(library):
+    lines = torch.full((2, 8), -1, device="npu")
+    graph, first = captured(lambda: (launch(library, "identify", lines, blocks=2), lines[:, 0] + 5))
+    assert lines.eq(-1).all()
+    graph.replay()
+    assert first[1].tolist() == [5, 6]

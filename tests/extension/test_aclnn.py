@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from support import isolated
+from support.graphs import captured
 from torchnpu_sim import register_aclnn
 from torchnpu_sim.testing import assert_parity
 
@@ -169,3 +170,13 @@ def test_the_profiler_sees_a_formula_as_one_kernel(library):
     events = profile.events()
     assert [each.name for each in events if each.device_type.name != "CPU"] == ["aclnnAdd"]
     assert "aten::add" not in [each.name for each in events]
+
+
+@isolated()
+def test_a_graph_replays_aclnn_functions(library):
+    load(library)
+    x, y = torch.zeros(1, device="npu"), torch.arange(2, device="npu")
+    graph, total = captured(lambda: (ops.pass_everything(x, [y], "C++"), ops.axpy(x, x, 2))[1])
+    assert x.item() == 0
+    graph.replay()
+    assert total.item() == 3 * (1 + 10 + 100 + 0.5 + 1000 + 0.25)

@@ -47,6 +47,11 @@ def check_cuda_module(really_has_cuda):
     assert torch.cuda.Stream(device="cuda:1").device == NPU_1
     with torch.cuda.stream(side := torch.cuda.Stream()):
         assert torch.cuda.current_stream() == side != torch.cuda.default_stream("cuda:0")
+    count = torch.zeros((), device="cuda")
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        count += 1
+    graph.replay()
+    assert count.item() == 1
     torch.cuda.random.manual_seed(7)
     assert torch.npu.initial_seed() == 7
 

@@ -31,6 +31,7 @@ _WAYS_OUT = (
     ("refusal", "bfloat16 is not", "choose the dtype by torch.npu.is_bf16_supported()"),
     ("refusal", "channels_last", "leave out memory_format=torch.channels_last on an npu"),
     ("refusal", "Accepted dtypes", "cast to an accepted dtype before the call"),
+    ("refusal", "107027", "move this step out of the graph capture"),
     ("out_of_memory", "", "try smaller batches, checkpointing, or expandable_segments:True"),
     ("unsimulated", "", "a chip would not take the same path here, so test this code on one"),
     ("fallback", "(fused=True)", "create the optimizer with fused=False"),

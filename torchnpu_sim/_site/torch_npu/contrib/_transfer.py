@@ -126,6 +126,7 @@ def _redirect_cuda_module() -> None:
             elif not (isinstance(value, ModuleType) and hasattr(theirs, name)):
                 setattr(theirs, name, value)
     _assign(torch.cuda, is_available=is_available, DoubleTensor=_npu.FloatTensor)
+    _assign(torch.cuda, CUDAGraph=_npu.NPUGraph)
     watch(torch.cuda, "torch.cuda")
 
 
