@@ -62,6 +62,12 @@ def test_each_size_is_captured_once_and_takes_new_inputs(backend, calls):
     assert calls == {"capture_end": 2, "replay": 5}
 
 
+def test_a_backend_works_where_aot_compile_forces_its_cache():
+    forced = "force_autograd_cache", "bundled_autograd_cache", "strict_autograd_cache"
+    with torch._functorch.config.patch(dict.fromkeys([*forced, "bypass_autograd_cache_key"], True)):
+        assert with_options(lambda x: x * 2)(torch.ones(2, device="npu")).tolist() == [2, 2]
+
+
 @each_backend
 def test_training_follows_the_cpu(backend, calls):
     layers = torch.nn.Linear(4, 6, bias=False), torch.nn.BatchNorm1d(6), torch.nn.Tanh()

@@ -5,6 +5,7 @@ from typing import Any
 
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.mutation_guard import GenerationTracker
+from torch._functorch import config
 from torch._functorch.aot_autograd import make_boxed_compiler
 from torch._guards import TracingContext, detect_fake_mode
 from torch._inductor.utils import get_first_incompatible_cudagraph_node
@@ -24,13 +25,16 @@ def lower_to_aten(
     keep_writes: bool,
 ) -> Callable[..., Any]:
     """With `keep_writes` the graphs change their inputs; otherwise AOTAutograd does, afterwards."""
-    return aot_autograd(
+    backend = aot_autograd(
         inference_compiler=make_boxed_compiler(inference),
         fw_compiler=make_boxed_compiler(forward),
         bw_compiler=make_boxed_compiler(backward),
         decompositions=decompositions,
         keep_inference_input_mutations=keep_writes,
-    )(module, examples)
+    )
+    # `aot_compile`, which vLLM uses, forces a cache that can hold only Inductor's results.
+    with config.patch(force_autograd_cache=False, bundled_autograd_cache=False):
+        return backend(module, examples)
 
 
 def parameter_positions(module: GraphModule) -> set[int]:
