@@ -6,6 +6,9 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from support import isolated
+from support.launcher import stand_in
+
 
 @pytest.mark.filterwarnings("ignore:The AccumulateGrad node")  # torch keeps those of the capture
 def test_modules_train_as_on_the_cpu_without_running_their_python():
@@ -36,3 +39,10 @@ def test_autocast_must_not_cache():
         torch.npu.make_graphed_callables(model, sample)
     with torch.autocast("npu", cache_enabled=False):
         assert torch.npu.make_graphed_callables(model, sample)(*sample).dtype == torch.float16
+
+
+@isolated()
+def test_it_serves_code_that_was_written_for_cuda():
+    stand_in("contrib.transfer_to_npu")
+    graphed = torch.cuda.make_graphed_callables(torch.neg, (torch.zeros(1, device="cuda"),))
+    assert graphed(torch.ones(1, device="cuda")).item() == -1

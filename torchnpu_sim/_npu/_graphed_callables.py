@@ -4,6 +4,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 import torch
+from torch.cuda.graphs import make_graphed_callables as for_cuda
 
 
 class _Renamed:
@@ -32,7 +33,6 @@ def make_graphed_callables(
             "make_graphed_callables does not support the autocast caching: "
             "give autocast `cache_enabled=False`"
         )
-    for_cuda = torch.cuda.graphs.make_graphed_callables
     npu = torch.get_device_module("npu")
     as_cuda = _Renamed(npu, CUDAGraph=npu.NPUGraph)
     names = {"torch": _Renamed(torch, cuda=as_cuda), "graph_pool_handle": npu.graph_pool_handle}
