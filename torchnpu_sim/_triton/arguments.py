@@ -56,7 +56,11 @@ def freeze(value: Any, parameter: Parameter, tensors: list[torch.Tensor]) -> Any
         return _Pointer(len(tensors) - 1, dtype)
     if isinstance(value, numbers.Real):
         dtype = tl.str_to_ty(parameter.annotation_type or _type_of(value), None)
-        scalar = block(np.array(value, numpy_dtype(dtype)), dtype)
+        try:
+            with np.errstate(over="ignore"):
+                scalar = block(np.array(value, numpy_dtype(dtype)), dtype)
+        except OverflowError:
+            raise OverflowError(f"'{parameter.name}' is {value}, too large for {dtype}.") from None
         scalar.handle.set_attr("specialized", dtype.is_int() and value == 1)  # by the compiler
         return scalar
     if isinstance(value, tuple):

@@ -114,8 +114,14 @@ class Checks:
         if dtype.name == "int64":
             self._warn_of_dtype("tl.trans", dtype)
 
-    def on_dot(self) -> None:
+    def on_gather(self, dtype: Any) -> None:
+        if not (dtype.is_floating() or dtype.is_int8()):
+            self._warn_of_dtype("tl.gather", dtype)
+
+    def on_dot(self, allow_tf32: bool) -> None:
         self._uses_cube = True
+        if allow_tf32 and self._real_chip:
+            self.warn("triton-ascend refuses allow_tf32=True; use input_precision='hf32'")
 
     def finish(self) -> None:
         """The operands of `dot` go to the cube's buffers, so such a kernel is not judged."""

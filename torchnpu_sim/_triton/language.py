@@ -21,16 +21,16 @@ from .semantic import builder, semantic
 _Function = Callable[..., Any]
 _KERNELS = (triton.JITFunction, interpreter.InterpretedFunction)
 _LIBDEVICES = ("triton.language.extra.libdevice", "triton.language.extra.cuda.libdevice")
+_rewritten_functions: dict[_Function, _Function] = {}
 
 
 def callee(function: Any) -> Any:
     """What a call of `function` in a kernel runs."""
-    if isinstance(function, tl.constexpr):
-        function = function.value
+    function = unwrapped(function)
     if (substitute := _SUBSTITUTES.get(id(function))) is not None:
         return substitute
     if isinstance(function, _KERNELS):
-        return _rewritten(function.fn)
+        return _rewritten(function)
     if getattr(function, "__module__", None) in _LIBDEVICES:
         function = _in_libdevice(function.__name__)
         return callee(function)
@@ -54,11 +54,38 @@ def computed(value: Any) -> Any:
     return value.value if is_wrapped else value
 
 
+def unwrapped(value: Any) -> Any:
+    return value.value if isinstance(value, tl.constexpr) else value
+
+
+def value_of(constant: Any) -> Any:
+    """Most constants are bare here, where the compiler wraps each in a constexpr."""
+    return getattr(constant, "value", constant)
+
+
+def condition(value: Any) -> bool:
+    if isinstance(value, tl.tensor) and value.handle.data.size > 1:
+        raise ValueError(f"A condition must be one value, but got {value.type}. Use tl.where.")
+    return bool(value)
+
+
+def choice(test: Any, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
+    """What is chosen at run time is a tensor."""
+    chosen = if_true() if condition(test) else if_false()
+    return assigned(chosen) if _is_known_only_at_run_time(test) else chosen
+
+
+def assertion(test: Any, message: Any) -> None:
+    tl.device_assert(test, message, _semantic=semantic)
+
+
+def _is_known_only_at_run_time(value: Any) -> bool:
+    return isinstance(value, tl.tensor) and not value.handle.attr.get("specialized")
+
+
 def negation(value: Any) -> Any:
     """triton-ascend inverts the bits of an integer, unless it has made a constant of it."""
-    if not isinstance(value, tl.tensor) or value.handle.attr.get("specialized"):
-        return not value
-    return semantic.invert(value)
+    return semantic.invert(value) if _is_known_only_at_run_time(value) else not value
 
 
 def conjunction(*operands: Callable[[], Any]) -> Any:
@@ -83,9 +110,10 @@ def _connect(operands: tuple[Callable[[], Any], ...], join: _Function, decisive:
     return tensors[0] if tensors else value
 
 
-@functools.cache
-def _rewritten(function: _Function) -> _Function:
-    return rewrite(function, sys.modules[__name__])
+def _rewritten(kernel: Any) -> _Function:
+    if kernel.fn not in _rewritten_functions:
+        _rewritten_functions[kernel.fn] = rewrite(kernel, sys.modules[__name__])
+    return _rewritten_functions[kernel.fn]
 
 
 def _in_libdevice(name: str) -> Any:
@@ -95,7 +123,7 @@ def _in_libdevice(name: str) -> Any:
 
 
 # By identity, since hashing a kernel parses it.
-_REPLACED = [*substitutes.table(_rewritten), *reductions.table(callee)]
+_REPLACED = [*substitutes.table(), *reductions.table(callee, _rewritten)]
 _SUBSTITUTES = {id(original): substitute for original, substitute in _REPLACED}
 
 
@@ -104,9 +132,9 @@ def interpreted() -> Iterator[None]:
     """Within it, Triton's values compute. Triton is itself again afterwards."""
     scope = interpreter._LangPatchScope()
     try:
+        interpreter._patch_lang_tensor(tl.tensor, scope)
         for owner, name, value in _changes():
             scope.set_attr(owner, name, value)
-        interpreter._patch_lang_tensor(tl.tensor, scope)
         yield
     finally:
         scope.restore()
@@ -121,6 +149,7 @@ def _changes() -> list[tuple[Any, str, Any]]:
         (triton._utils, "is_power_of_two", lambda size: True),  # asked only of a block's sizes
         (tl.core, "reduce", callee(tl.core.reduce)),  # for argmax, which calls it directly
         (tl.core, "warn", _warn),
+        (tl.tensor, "T", property(lambda block: semantic.permute(block, (1, 0)))),
     ]
     for name, member in vars(tl.tensor).items():
         free = getattr(tl, "cast" if name == "to" else name, None)

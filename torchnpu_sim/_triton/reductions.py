@@ -1,4 +1,4 @@
-"""`tl.reduce` and `tl.associative_scan`, on the interpreter's own."""
+"""Reductions and scans, on the interpreter's own."""
 
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -9,6 +9,7 @@ import triton.language as tl
 from triton.runtime.interpreter import ReduceOps, ScanOps
 
 from .numerics import widened
+from .semantic import as_loaded, builder, semantic
 
 _Function = Callable[..., Any]
 
@@ -25,8 +26,10 @@ class _Scan(ScanOps):
         return [self.to_tensor(np.cumsum(widened(input.handle.data), self.axis), input.dtype)]
 
 
-def table(callee: Callable[[Any], _Function]) -> list[tuple[Any, _Function]]:
-    """Each original with its substitute."""
+def table(
+    callee: Callable[[Any], _Function], original: Callable[[Any], _Function]
+) -> list[tuple[Any, _Function]]:
+    """Each function with its substitute. `original` gives what a substitute replaces."""
 
     def apply(kind: Any, input: Any, axis: Any, combine: Any, option: Any) -> Any:
         several = isinstance(input, (tuple, tl.tuple))
@@ -43,7 +46,35 @@ def table(callee: Callable[[Any], _Function]) -> list[tuple[Any, _Function]]:
     def scan(input: Any, axis: Any, combine_fn: Any, reverse: Any = False) -> Any:
         return apply(_Scan, input, axis, combine_fn, reverse)
 
-    return [(tl.reduce, reduce), (tl.associative_scan, scan)]
+    def largest(
+        input: Any,
+        axis: Any = None,
+        return_indices: Any = False,
+        return_indices_tie_break_left: Any = True,
+        keep_dims: Any = False,
+        propagate_nan: Any = False,
+    ) -> Any:
+        maximum = original(tl.max)
+        result = maximum(input, axis, return_indices, return_indices_tie_break_left, keep_dims)
+        if return_indices or not propagate_nan or not input.dtype.is_floating():
+            return result
+        has_nan = maximum(input != input, axis, keep_dims=keep_dims) != 0
+        return semantic.where(has_nan, float("nan"), result)
+
+    def total(input: Any, axis: Any = None, keep_dims: Any = False, dtype: Any = None) -> Any:
+        """triton-ascend's ignores `dtype` and widens nothing."""
+        input = as_loaded(input)
+        if not input.dtype.is_int() or input.dtype.primitive_bitwidth >= 32:
+            return original(tl.sum)(input, axis, keep_dims)
+        exact = original(tl.sum)(input, axis, keep_dims, tl.int32)
+        narrow = semantic.cast(exact, input.dtype)
+        if not np.array_equal(exact.handle.data, narrow.handle.data):
+            builder.checks.warn(
+                f"tl.sum overflows {input.dtype}, which triton-ascend does not widen"
+            )
+        return exact if input.dtype.is_bool() else narrow  # its backend decides that case
+
+    return [(tl.reduce, reduce), (tl.associative_scan, scan), (tl.max, largest), (tl.sum, total)]
 
 
 class _Combination(SimpleNamespace):

@@ -13,9 +13,9 @@ from typing import Any
 _RUNTIME = "_torchnpu_sim_language"
 
 
-def rewrite(function: Any, runtime: ModuleType) -> Callable[..., Any]:
-    """The result calls `runtime`, and keeps the file, lines, globals and closure of `function`."""
-    definition = _parse(function)
+def rewrite(kernel: Any, runtime: ModuleType) -> Callable[..., Any]:
+    """The result calls `runtime`, and keeps the file, lines, globals and closure of `kernel`."""
+    function, definition = kernel.fn, _parse(kernel)
     definition.name = "_torchnpu_sim_kernel"  # its own name must go on meaning the global
     definition.decorator_list, definition.returns = [], None
     definition.args.defaults = []
@@ -45,8 +45,11 @@ def rewrite(function: Any, runtime: ModuleType) -> Callable[..., Any]:
     )
 
 
-def _parse(function: Any) -> ast.FunctionDef:
-    lines, first = inspect.getsourcelines(function)
+def _parse(kernel: Any) -> ast.FunctionDef:
+    if hasattr(kernel, "raw_src"):  # the file may have been edited since the import
+        lines, first = kernel.raw_src, kernel.starting_line_number
+    else:
+        lines, first = inspect.getsourcelines(kernel.fn)
     source = "".join(lines)
     if re.match(r"\s", lines[0]):  # unlike dedenting, this keeps the columns
         source, first = "if True:\n" + source, first - 1
@@ -83,11 +86,36 @@ class _Rewriter(ast.NodeTransformer):
                 node.value = _through("assigned", node, node.value)
         return node
 
-    def visit_BinOp(self, node: ast.expr) -> ast.AST:
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        self.generic_visit(node)
+        is_read = node.attr == "value" and isinstance(node.ctx, ast.Load)
+        return _through("value_of", node, node.value) if is_read else node
+
+    def visit_If(self, node: ast.If | ast.While) -> ast.AST:
+        self.generic_visit(node)
+        node.test = _through("condition", node.test, node.test)
+        return node
+
+    visit_While = visit_If
+
+    def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
+        self.generic_visit(node)
+        return _through("choice", node, node.test, _deferred(node.body), _deferred(node.orelse))
+
+    def visit_Assert(self, node: ast.Assert) -> ast.AST:
+        self.generic_visit(node)
+        call = _through("assertion", node, node.test, node.msg or ast.Constant(""))
+        return ast.copy_location(ast.Expr(call), node)
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
         return _through("computed", node, node)
 
-    visit_Compare = visit_BinOp
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        node.left = _through("unwrapped", node, node.left)
+        node.comparators = [_through("unwrapped", node, each) for each in node.comparators]
+        return node
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
         self.generic_visit(node)

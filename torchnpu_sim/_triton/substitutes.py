@@ -8,8 +8,11 @@ from typing import Any
 
 import triton.language as tl
 
+from .. import _C
+from .builder import unsupported
 from .cann import extension
-from .semantic import block, semantic, unsupported
+from .numerics import poison
+from .semantic import block, builder, semantic
 
 _Function = Callable[..., Any]
 
@@ -17,21 +20,8 @@ _Function = Callable[..., Any]
 _ALSO_FOR_HALVES = "ceil cos div_rn erf exp exp2 floor log log2 rsqrt sin sqrt sqrt_rn"
 
 
-def table(rewritten: Callable[[_Function], _Function]) -> list[tuple[Any, _Function]]:
+def table() -> list[tuple[Any, _Function]]:
     """Each original with its substitute."""
-
-    def largest(*args: Any, propagate_nan: bool = False, **kwargs: Any) -> Any:
-        result = rewritten(tl.max.fn)(*args, **kwargs)
-        return _with_nans(result, *args, **kwargs) if propagate_nan else result
-
-    def _with_nans(result: Any, input: Any, axis: Any = None, **kwargs: Any) -> Any:
-        is_nan = semantic.cast(semantic.not_equal(input, input), tl.int32)
-        keep_dims = kwargs.get("keep_dims", False)
-        has_nan = semantic.cast(rewritten(tl.max.fn)(is_nan, axis, keep_dims=keep_dims), tl.int1)
-        return (
-            semantic.where(has_nan, float("nan"), result) if input.dtype.is_floating() else result
-        )
-
     mathematics = [getattr(tl.math, name) for name in _ALSO_FOR_HALVES.split()]
     return [
         (range, _loop),
@@ -49,7 +39,7 @@ def table(rewritten: Callable[[_Function], _Function]) -> list[tuple[Any, _Funct
         (tl.map_elementwise, unsupported("tl.map_elementwise")),
         (tl.cdiv, _ceiling_quotient),
         (tl.load, _load),
-        (tl.max, largest),
+        (tl.dot, _dot),
         (tl.cast, functools.partial(extension.cast, _semantic=semantic)),
         *((function, functools.partial(_in_float32, function)) for function in mathematics),
     ]
@@ -99,12 +89,30 @@ def _ceiling_quotient(x: Any, div: Any) -> Any:
     return semantic.cast(_in_float32(tl.ceil, x / div), x.dtype)
 
 
-def _load(*args: Any, care_padding: bool = True, **kwargs: Any) -> Any:
-    return tl.load(*args, **kwargs, _semantic=semantic)
+def _load(
+    pointer: Any,
+    mask: Any = None,
+    other: Any = None,
+    *args: Any,
+    care_padding: Any = True,
+    **kwargs: Any,
+) -> Any:
+    """Without `care_padding`, masked lanes are uninitialised memory on a chip."""
+    mask, other = tl.core._unwrap_if_constexpr((mask, other))
+    if mask is not None and other is None and not care_padding and _C.settings().sanitize:
+        dtype = pointer.dtype.element_ty
+        other = block(poison((), dtype), dtype)
+    return tl.load(pointer, mask, other, *args, **kwargs, _semantic=semantic)
 
 
-def _in_float32(function: _Function, *args: Any, **kwargs: Any) -> Any:
-    operands = [semantic.to_tensor(each) for each in (*args, *kwargs.values())]
+def _dot(*args: Any, **kwargs: Any) -> Any:
+    builder.checks.on_dot(bool(kwargs.get("allow_tf32")))
+    return tl.dot(*args, **kwargs, _semantic=semantic)
+
+
+def _in_float32(function: _Function, x: Any, y: Any = None) -> Any:
+    x, y = tl.core._unwrap_if_constexpr((x, y))
+    operands = [semantic.to_tensor(x)] if y is None else semantic.binary_op_type_checking_impl(x, y)
     dtype = operands[0].dtype
     if not (dtype.is_fp16() or dtype.is_bf16()):
         return function(*operands, _semantic=semantic)
