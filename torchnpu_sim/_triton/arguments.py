@@ -26,6 +26,14 @@ class _Pointer:
 
 
 @dataclass(frozen=True)
+class _Address:
+    """An integer for a parameter that is annotated as a pointer."""
+
+    value: int
+    dtype: Any
+
+
+@dataclass(frozen=True)
 class _Descriptor:
     base: _Pointer
     shape: list[int]
@@ -34,9 +42,10 @@ class _Descriptor:
     padding: str
 
 
-def parameters_of(signature: inspect.Signature) -> dict[str, Parameter]:
+def parameters_of(kernel: Any, signature: inspect.Signature) -> dict[str, Parameter]:
+    general = getattr(kernel, "do_not_specialize", None) or ()
     return {
-        name: KernelParam(index, parameter, False, False)
+        name: KernelParam(index, parameter, index in general or name in general, False)
         for index, (name, parameter) in enumerate(signature.parameters.items())
     }
 
@@ -54,6 +63,8 @@ def freeze(value: Any, parameter: Parameter, tensors: list[torch.Tensor]) -> Any
             return block(np.zeros((), np.uint64), dtype)
         tensors.append(tensor)
         return _Pointer(len(tensors) - 1, dtype)
+    if isinstance(value, int) and parameter.annotation_type.startswith("*"):
+        return _Address(value, tl.str_to_ty(parameter.annotation_type, None))
     if isinstance(value, numbers.Real):
         dtype = tl.str_to_ty(parameter.annotation_type or _type_of(value), None)
         try:
@@ -61,7 +72,9 @@ def freeze(value: Any, parameter: Parameter, tensors: list[torch.Tensor]) -> Any
                 scalar = block(np.array(value, numpy_dtype(dtype)), dtype)
         except OverflowError:
             raise OverflowError(f"'{parameter.name}' is {value}, too large for {dtype}.") from None
-        scalar.handle.set_attr("specialized", dtype.is_int() and value == 1)  # by the compiler
+        is_general = parameter.do_not_specialize or parameter.annotation_type
+        is_one = dtype == tl.int32 and value == 1
+        scalar.handle.set_attr("specialized", is_one and not is_general)  # into a constant
         return scalar
     if isinstance(value, tuple):
         return _tuple_create(value, [freeze(item, parameter, tensors) for item in value])
@@ -77,6 +90,8 @@ def thaw(value: Any, addresses: list[int]) -> Any:
     """The frozen value for one run, given the addresses of the tensors."""
     if isinstance(value, _Pointer):
         return block(np.array(addresses[value.index], np.uint64), value.dtype)
+    if isinstance(value, _Address):
+        return semantic.cast(block(value.value, tl.uint64), value.dtype)
     if isinstance(value, tuple):
         return _tuple_create(value, [thaw(item, addresses) for item in value])
     if isinstance(value, _Descriptor):

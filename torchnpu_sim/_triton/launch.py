@@ -1,6 +1,5 @@
 """From `kernel[grid](...)` to one kernel of the device's pipeline."""
 
-import functools
 import inspect
 import itertools
 import operator
@@ -19,6 +18,9 @@ from .checks import Checks, check_grid, check_options, check_tensors
 from .memory import Memory
 from .semantic import builder
 
+_Interface = tuple[inspect.Signature, dict[str, Parameter]]
+
+_interfaces: dict[Callable[..., Any], _Interface] = {}
 _one_at_a_time = threading.Lock()  # the interpreter's state is global
 
 
@@ -44,7 +46,7 @@ class Program:
 
 def launch(kernel: Any, grid: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
     name = kernel.fn.__name__
-    signature, parameters = _interface_of(kernel.fn)
+    signature, parameters = _interface_of(kernel)
     for hook in kernel.pre_run_hooks:
         hook(*args, **kwargs)
     options = {key: kwargs.pop(key) for key in list(kwargs) if key not in parameters}
@@ -71,7 +73,9 @@ def launch(kernel: Any, grid: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
     _C.launch_triton(name, program.run, tensors)
 
 
-@functools.cache
-def _interface_of(function: Callable[..., Any]) -> tuple[inspect.Signature, dict[str, Parameter]]:
-    signature = inspect.signature(function)
-    return signature, parameters_of(signature)
+def _interface_of(kernel: Any) -> _Interface:
+    """Cached by the function, since hashing a kernel parses it."""
+    if kernel.fn not in _interfaces:
+        signature = inspect.signature(kernel.fn)
+        _interfaces[kernel.fn] = signature, parameters_of(kernel, signature)
+    return _interfaces[kernel.fn]

@@ -15,6 +15,11 @@ _Function = Callable[..., Any]
 
 
 class _Reduction(ReduceOps):
+    def min_max(self, input: Any, val_reduce_op: Any, idx_reduce_op: Any = None) -> Any:
+        """numpy's `nanmax` warns of a row that is all NaN."""
+        quiet = {np.nanmax: np.fmax.reduce, np.nanmin: np.fmin.reduce}
+        return super().min_max(input, quiet.get(val_reduce_op, val_reduce_op), idx_reduce_op)
+
     def sum(self, input: Any) -> Any:
         """Halves are added in float32, since numpy's order would lose more than a chip's."""
         total = np.sum(widened(input.handle.data), axis=self.axis, keepdims=self.keep_dims)

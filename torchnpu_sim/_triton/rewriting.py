@@ -79,6 +79,13 @@ class _Rewriter(ast.NodeTransformer):
         node.value = _through(helper, node.value, node.value)
         return node
 
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+        if not isinstance(node.target, ast.Name):
+            return self.generic_visit(node)
+        value = ast.BinOp(ast.Name(node.target.id, ast.Load()), node.op, node.value)
+        assignment = ast.Assign([node.target], ast.copy_location(value, node))
+        return self.visit_Assign(ast.copy_location(assignment, node))
+
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
         if node.value is not None:
             node.value = self.visit(node.value)

@@ -56,6 +56,11 @@ class Semantic(TritonSemantic):
         value = self.cast(value, ptr.dtype.element_ty)
         return ptr, *(self.broadcast_impl_value(ptr, each)[1] for each in (value, mask))
 
+    def atomic_cas(self, ptr: Any, expected: Any, new: Any, *order: Any) -> Any:
+        old = self.builder.create_atomic_cas(ptr.handle, expected.handle, new.handle)
+        dtype = ptr.dtype.element_ty
+        return tl.tensor(old, ptr.type.with_element_ty(dtype) if ptr.type.is_block() else dtype)
+
     def atomic_max(self, ptr: Any, value: Any, mask: Any, *order: Any) -> Any:
         return self._atomic(ir.ATOMIC_OP.MAX, ptr, value, mask)
 

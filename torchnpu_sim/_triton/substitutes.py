@@ -55,6 +55,9 @@ def _loop(arg1: Any, arg2: Any = None, step: Any = None, *more: Any, **hints: An
     bounds = [semantic.to_tensor(bound) for bound in _bounds(arg1, arg2, step)]
     if not all(bound.dtype.is_int() for bound in bounds):
         raise TypeError("The bounds and the step of a loop must be integers.")
+    if isinstance(step, tl.tensor) and operator.index(step) < 0:
+        builder.checks.warn("a loop counts down only with a constexpr step; this one is skipped")
+        return iter(())
     dtype = functools.reduce(semantic.integer_promote_impl, (bound.dtype for bound in bounds))
     return (block(index, dtype) for index in range(*map(operator.index, bounds)))
 
@@ -63,9 +66,10 @@ def _static_loop(arg1: Any, arg2: Any = None, step: Any = None) -> range:
     return range(*_bounds(arg1, arg2, step))
 
 
-def _extreme(of_numbers: _Function, of_tensors: _Function, *values: Any) -> Any:
+def _extreme(of_numbers: _Function, of_tensors: _Function, *values: Any, **options: Any) -> Any:
     if any(isinstance(value, tl.tensor) for value in values):
-        return functools.reduce(functools.partial(of_tensors, _semantic=semantic), values)
+        pairwise = functools.partial(of_tensors, **options, _semantic=semantic)
+        return functools.reduce(pairwise, values)
     return of_numbers(*values)
 
 

@@ -14,6 +14,7 @@ from support import isolated
 pytestmark = pytest.mark.libraries
 
 NOTHING = tl.constexpr(None)
+THREE = tl.constexpr(3)
 
 
 @triton.jit
@@ -161,6 +162,13 @@ def test_clamp_drops_nan_unless_asked():
     np.testing.assert_equal(apply(keep, [torch.nan, 3], torch.bfloat16), [torch.nan, 2])
 
 
+def test_the_builtin_min_may_keep_nan():
+    def smaller(x):
+        return min(x, 2.0, propagate_nan=tl.PropagateNan.ALL)
+
+    np.testing.assert_equal(apply(smaller, [torch.nan, 3], torch.float32), [torch.nan, 2])
+
+
 def test_a_division_takes_keywords_and_mixed_dtypes():
     def third(x):
         return tl.div_rn(y=tl.full((1,), 3, tl.float32), x=x)
@@ -239,3 +247,64 @@ def test_padding_that_nobody_cares_for_is_poison_under_the_sanitizer():
     assert x.isnan().tolist() == [False, True]
     pad[(1,)](x, True)
     assert x.tolist() == [1, 0]
+
+
+def test_a_constant_parameter_may_be_added_to():
+    @triton.jit
+    def add(total, x):
+        total += x
+        return total.to(tl.float32)
+
+    def shift(x):
+        return add(THREE, x)
+
+    assert apply(shift, [1, 2]) == [4, 5]
+
+
+def test_only_a_constant_step_counts_down():
+    def constant(x):
+        for index in range(3, 0, -1):
+            x += index
+        return x
+
+    def variable(x):
+        for index in range(3, 0, -tl.max(x)):
+            x += index
+        return x
+
+    assert (apply(constant, [1]), warnings()) == ([7], "")
+    assert apply(variable, [1]) == [1]
+    assert "only with a constexpr step" in warnings()
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_maximum_of_nans_is_quiet():
+    def extremes(x):
+        return tl.max(x) + tl.min(x)
+
+    assert np.isnan(apply(extremes, [torch.nan] * 2, torch.float16)).all()
+
+
+def test_only_a_specialized_one_is_a_constant():
+    def negate(x, count):
+        tl.store(x, not count)
+
+    x = torch.ones(2, dtype=torch.int32, device="npu")
+    triton.jit(negate)[(1,)](x, 1)
+
+    @triton.jit(do_not_specialize=["count"])
+    def general(x, count):
+        tl.store(x + 1, not count)
+
+    general[(1,)](x, 1)
+    assert x.tolist() == [0, ~1]
+
+
+def test_an_address_for_a_pointer_and_a_swap_of_bytes():
+    @triton.jit
+    def swap(x: tl.pointer_type(tl.int8)):
+        tl.store(x + 1, tl.atomic_cas(x, tl.full((), 3, tl.int8), tl.full((), 5, tl.int8)))
+
+    x = torch.tensor([3, 0], dtype=torch.int8, device="npu")
+    swap[(1,)](x.data_ptr())
+    assert x.tolist() == [5, 3]
