@@ -4,7 +4,7 @@ PYTHON ?= python3
 TORCH ?= 2.13.0
 VENV ?= .venv
 LIBRARIES_VENV ?= $(VENV)-libraries
-VLLM_VENV ?= $(VENV)-vllm
+SERVING_VENV ?= $(VENV)-vllm
 FUZZ_SECONDS ?= 60
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
@@ -41,10 +41,10 @@ $(LIBRARIES_VENV)/.installed: tests/libraries/requirements.txt
 	touch $@
 
 # The recipe of docs/guide/vllm.md. It pins another transformers than the other libraries do.
-$(VLLM_VENV)/.installed: examples/vllm/requirements.txt examples/vllm/releases.txt
-	$(PYTHON) -m venv $(VLLM_VENV)
-	$(VLLM_VENV)/bin/pip install --quiet torch==$(TORCH) hypothesis pytest --requirement $<
-	COMPILE_CUSTOM_KERNELS=0 SOC_VERSION=ascend910b2 $(VLLM_VENV)/bin/pip install --quiet \
+$(SERVING_VENV)/.installed: examples/vllm/requirements.txt examples/vllm/releases.txt
+	$(PYTHON) -m venv $(SERVING_VENV)
+	$(SERVING_VENV)/bin/pip install --quiet torch==$(TORCH) hypothesis pytest --requirement $<
+	COMPILE_CUSTOM_KERNELS=0 SOC_VERSION=ascend910b2 $(SERVING_VENV)/bin/pip install --quiet \
 		--no-deps --no-build-isolation --requirement examples/vllm/releases.txt
 	touch $@
 
@@ -63,8 +63,8 @@ test-libraries: compile $(LIBRARIES_VENV)/.installed
 		--ignore tests/libraries/vllm $(PYTEST_FLAGS)
 	$(if $(PYTEST_FLAGS),,$(MAKE) test-vllm)
 
-test-vllm: compile $(VLLM_VENV)/.installed
-	OMP_NUM_THREADS=1 $(VLLM_VENV)/bin/pytest -m libraries tests/libraries/vllm $(PYTEST_FLAGS)
+test-vllm: compile $(SERVING_VENV)/.installed
+	OMP_NUM_THREADS=1 $(SERVING_VENV)/bin/pytest -m libraries tests/libraries/vllm $(PYTEST_FLAGS)
 
 conformance: build $(VENV)/.with-test
 	OMP_NUM_THREADS=1 TORCHNPU_SIM_CHIP=ideal \

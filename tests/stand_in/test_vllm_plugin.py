@@ -2,6 +2,7 @@
 
 import importlib
 import itertools
+import os
 import sys
 from importlib.metadata import entry_points
 
@@ -39,6 +40,7 @@ def test_the_plugin_offers_the_extension_only_to_vllm_ascend(tmp_path):
     assert not hasattr(importlib.import_module(EXTENSION), "init_module")  # so no sleep mode
     assert ops.moe_gating_top_k.default.__module__ == "torch._ops._C_ascend"
     assert not hasattr(ops, "__wrapped__")
+    assert os.environ["VLLM_USE_AOT_COMPILE"] == "0"
     with pytest.raises(AttributeError, match=r"_C_ascend\.mla_preprocess: .* does not simulate"):
         ops.mla_preprocess()
     assert found("unsimulated") == [("torch.ops._C_ascend.mla_preprocess", 1)]

@@ -6,6 +6,7 @@ With it, vllm-ascend takes the branches that it takes on a chip. It patches neit
 import contextlib
 import importlib
 import importlib.util
+import os
 import sys
 from types import ModuleType
 from typing import Any
@@ -27,6 +28,8 @@ def register() -> None:
     _report_missing_operators(torch.ops._C_ascend)
     # The real module's only functions serve sleep mode, which vllm-ascend turns off without them.
     sys.modules[_EXTENSION] = ModuleType(_EXTENSION, "torchnpu_sim's stand-in.")
+    # vllm-ascend is written for torch 2.10. Under this torch, `aot_compile` fails in its compiler.
+    os.environ.setdefault("VLLM_USE_AOT_COMPILE", "0")
 
 
 def _report_missing_operators(namespace: ModuleType) -> None:
