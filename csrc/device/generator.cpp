@@ -12,9 +12,23 @@
 #include "device/counted_errors.h"
 #include "device/device.h"
 #include "device/stream_queue.h"
+#include "driver/stream_turn.h"
 
 namespace torchnpu_sim {
 namespace {
+
+[[noreturn]] void throw_limit(const char* op, const char* limit) {
+  count_simulator_limit(op, limit);
+  C10_THROW_ERROR(NotImplementedError, c10::str(op, ": in the simulator, ", limit, "."));
+}
+
+/// A queued kernel draws only when it runs, so until then the state is not what a chip's would be.
+void check_state_is_current(const char* op) {
+  if (has_queued_draws() && RunningTask::current() == nullptr &&
+      !driver::StreamTurn::is_this_threads()) {
+    throw_limit(op, "a generator cannot be read or set while a suspended stream is yet to draw");
+  }
+}
 
 void check_not_capturing(const char* op) {
   if (is_capturing()) {
@@ -35,6 +49,7 @@ class DeviceGenerator final : public c10::GeneratorImpl {
 
   void set_current_seed(std::uint64_t seed) override {
     if (!is_capturing()) {
+      check_state_is_current("manual_seed");
       *state_ = {seed, 0};
     } else if (seed != state_->seed) {
       refuse_graph_mistake(
@@ -47,10 +62,12 @@ class DeviceGenerator final : public c10::GeneratorImpl {
 
   void set_offset(std::uint64_t offset) override {
     check_not_capturing("Generator.set_offset");
+    check_state_is_current("Generator.set_offset");
     state_->offset = offset;
   }
   std::uint64_t get_offset() const override {
     check_not_capturing("Generator.get_offset");
+    check_state_is_current("Generator.get_offset");
     return state_->offset;
   }
 
@@ -66,6 +83,7 @@ class DeviceGenerator final : public c10::GeneratorImpl {
         bytes.numel() == sizeof(State),
         "An npu generator's state has 16 bytes, but got ",
         bytes.numel());
+    check_state_is_current("Generator.set_state");
     State state{};
     std::memcpy(&state, bytes.data(), sizeof(State));
     if (is_capturing()) {
@@ -77,6 +95,7 @@ class DeviceGenerator final : public c10::GeneratorImpl {
   }
 
   c10::intrusive_ptr<c10::TensorImpl> get_state() const override {
+    check_state_is_current("Generator.get_state");
     const State state = is_capturing() ? State{state_->seed, save_in_graph()} : *state_;
     const at::TensorBase bytes = at::detail::empty_cpu({sizeof(State)}, at::kByte);
     std::memcpy(bytes.mutable_data_ptr(), &state, sizeof(State));
@@ -91,6 +110,7 @@ class DeviceGenerator final : public c10::GeneratorImpl {
 
   DeviceGenerator* clone_impl() const override {
     check_not_capturing("Generator.clone_state");
+    check_state_is_current("Generator.clone_state");
     auto* copy = new DeviceGenerator(device_);
     *copy->state_ = *state_;
     return copy;
@@ -118,9 +138,8 @@ class DeviceGenerator final : public c10::GeneratorImpl {
   std::shared_ptr<State> saved_for(std::uint64_t ticket) const {
     const auto entry = saved_.find(ticket);
     if (entry == saved_.end() || entry->second.expired()) {
-      constexpr const char* kLimit = "a capture can only restore a state that a capture has read";
-      count_simulator_limit("Generator.set_state", kLimit);
-      TORCH_CHECK_NOT_IMPLEMENTED(false, "Generator.set_state: in the simulator, ", kLimit, ".");
+      throw_limit(
+          "Generator.set_state", "a capture can only restore a state that a capture has read");
     }
     return entry->second.lock();
   }

@@ -2,6 +2,7 @@
 
 #include <c10/core/AutogradState.h>
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -55,7 +56,18 @@ struct Queues {
 
 constinit std::atomic<const HostThreads*> host_threads = nullptr;
 
-/// Returns false if there was no task to start, or if it must wait. One that fails is dropped.
+/// Returns false if the task must wait. One that fails is over.
+bool try_to_run(StreamTask& task, Stream stream, std::exception_ptr& first_failure) {
+  try {
+    const RunningTask running(task, stream, /*is_captured=*/false);
+    return task.run(stream);
+  } catch (const std::exception&) {
+    first_failure = first_failure ? first_failure : std::current_exception();
+    return true;
+  }
+}
+
+/// Returns false if there was no task to start, or if it must wait.
 bool run_first_task(Stream stream, std::exception_ptr& first_failure) {
   Queues& queues = Queues::get();
   std::shared_ptr<StreamTask> task; // outlives the lock
@@ -66,15 +78,7 @@ bool run_first_task(Stream stream, std::exception_ptr& first_failure) {
   }
   task = queue->tasks.front();
   lock.unlock();
-
-  bool is_over = true;
-  try {
-    const RunningTask running(*task, stream, /*is_captured=*/false);
-    is_over = task->run(stream);
-  } catch (const std::exception&) {
-    first_failure = first_failure ? first_failure : std::current_exception();
-  }
-
+  const bool is_over = try_to_run(*task, stream, first_failure);
   lock.lock();
   queue->is_running = false;
   if (is_over) {
@@ -91,19 +95,16 @@ std::uint64_t wakings() {
   return Queues::get().wakings;
 }
 
-void run_ready_tasks(Stream first) {
-  std::exception_ptr failure;
-  std::vector streams{first};
-  for (std::uint64_t seen = wakings(); !streams.empty();) {
+/// Runs the queue of `first`, and then all queues for as long as tasks have been woken since
+/// `seen`.
+void run_ready_tasks(Stream first, std::uint64_t seen, std::exception_ptr& first_failure) {
+  for (std::vector streams{first}; !streams.empty();) {
     for (const Stream stream : streams) {
-      while (run_first_task(stream, failure)) {
+      while (run_first_task(stream, first_failure)) {
       }
     }
     const std::uint64_t before = std::exchange(seen, wakings());
     streams = seen != before ? deferring_streams() : std::vector<Stream>();
-  }
-  if (failure) {
-    std::rethrow_exception(failure);
   }
 }
 
@@ -155,12 +156,29 @@ void submit(Stream stream, std::shared_ptr<StreamTask> task) {
     recorder->add(stream, std::move(task));
     return;
   }
-  {
+  // A task that need not wait never enters the queue, so the work of other threads does not either.
+  const std::uint64_t seen = wakings();
+  std::exception_ptr failure;
+  if (is_suspended(stream) || !try_to_run(*task, stream, failure)) {
     Queues& queues = Queues::get();
     const std::scoped_lock lock(queues.mutex);
     queues.add(stream).tasks.push_back(std::move(task));
   }
-  run_ready_tasks(stream);
+  run_ready_tasks(stream, seen, failure);
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+}
+
+bool has_queued_draws() {
+  if (!any_stream_defers()) {
+    return false;
+  }
+  Queues& queues = Queues::get();
+  const std::scoped_lock lock(queues.mutex);
+  return std::ranges::any_of(queues.by_stream, [](const auto& entry) {
+    return std::ranges::any_of(entry.second.tasks, &StreamTask::may_draw);
+  });
 }
 
 void wake_waiting_tasks() {

@@ -65,8 +65,10 @@ void wake_waiting_tasks();
 
 /// Blocks until `done`, which asks about the tasks of `stream`. Throws if that can never be.
 void await_tasks(std::string_view op, driver::Stream stream, c10::function_ref<bool()> done);
-/// Whether tasks are queued, or running on another thread.
+/// Whether tasks are queued.
 bool is_suspended(driver::Stream stream);
+/// Whether a queued task of any stream may draw random numbers.
+bool has_queued_draws();
 std::vector<driver::Stream> deferring_streams();
 
 /// What the interpreter must tell a thread that is about to block.

@@ -37,6 +37,7 @@ class StreamTask {
   const std::string name;
   const Kind kind;
   const driver::CallSite& site;
+  bool may_draw = false;         // random numbers
   std::vector<Operand> operands; // a graph takes them away, since it keeps no input alive
 };
 

@@ -9,17 +9,17 @@
 namespace torchnpu_sim::driver {
 
 // The gravest first. Each row has the enumerator, then the fields of FindingKindInfo.
-#define TORCHNPU_SIM_FORALL_FINDING_KINDS(_)                                         \
-  _(Race, "race", "Races between streams", false, true)                              \
-  _(Refusal, "refusal", "Refusals", true, true)                                      \
-  _(KernelError, "kernel_error", "Errors in AscendC kernels", false, true)           \
-  _(OutOfMemory, "out_of_memory", "Out of memory", false, true)                      \
-  _(Divergence, "divergence", "Divergences from the chip", false, false)             \
-  _(KernelWarning, "kernel_warning", "Warnings about AscendC kernels", false, false) \
-  _(Unsimulated, "unsimulated", "Not simulated", false, true)                        \
-  _(Fallback, "fallback", "CPU fallbacks", true, false)                              \
-  _(AiCpu, "ai_cpu", "Kernels on the AI CPU", false, false)                          \
-  _(Demotion, "demotion", "Demotions of float64", true, false)                       \
+#define TORCHNPU_SIM_FORALL_FINDING_KINDS(_)                                        \
+  _(Race, "race", "Races between streams", false, true)                             \
+  _(Refusal, "refusal", "Refusals", true, true)                                     \
+  _(KernelError, "kernel_error", "Errors in custom kernels", false, true)           \
+  _(OutOfMemory, "out_of_memory", "Out of memory", false, true)                     \
+  _(Divergence, "divergence", "Divergences from the chip", false, false)            \
+  _(KernelWarning, "kernel_warning", "Warnings about custom kernels", false, false) \
+  _(Unsimulated, "unsimulated", "Not simulated", false, true)                       \
+  _(Fallback, "fallback", "CPU fallbacks", true, false)                             \
+  _(AiCpu, "ai_cpu", "Kernels on the AI CPU", false, false)                         \
+  _(Demotion, "demotion", "Demotions of float64", true, false)                      \
   _(Synchronization, "synchronization", "Host synchronisations", true, false)
 
 struct FindingKindInfo {

@@ -13,6 +13,9 @@ std::string name_of(Stream stream) {
   if (stream.id == kDefaultStream) {
     return "the default stream" + device;
   }
+  if (stream.id >= kFirstGraphStream) {
+    return "graph stream " + std::to_string(stream.id - kFirstGraphStream) + device;
+  }
   if (stream.id >= kFirstHcclStream) {
     return "hccl stream " + std::to_string(stream.id - kFirstHcclStream) + device;
   }
@@ -50,7 +53,7 @@ std::string Race::describe() const {
            accesses + "Missing: tensor.record_stream(stream) for " + first +
            ", or a wait for that stream before the tensor is freed.";
   }
-  const bool collective = earlier.stamp.stream.id >= kFirstHcclStream;
+  const bool collective = std::string_view(earlier.op).starts_with("hccl::");
   const std::string reuse =
       cause == Cause::MissingWaitAfterReuse ? ", which a freed tensor held before." : ".";
   return "Two streams race on the same bytes" + reuse + accesses + "Missing: " + second +

@@ -41,6 +41,7 @@ void Capture::note_work(Stream stream, const driver::CallSite& site) {
 
 void Capture::add(Stream stream, std::shared_ptr<StreamTask> task) {
   std::unique_lock lock(mutex_);
+  recording_->may_draw |= task->may_draw;
   if (const std::shared_ptr<TaskGroup> group = lanes_.at(lane_of(stream)).open_group) {
     lock.unlock();
     group->add(std::move(task));
@@ -111,6 +112,7 @@ void Capture::begin_group(Stream stream) {
         "the stream is in a task group already",
         CaptureError::TaskGroupState);
   }
+  recording_->groups.push_back(group);
   open = std::move(group);
 }
 

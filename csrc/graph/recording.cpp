@@ -3,8 +3,14 @@
 #include "device/capture_errors.h"
 
 namespace torchnpu_sim::graph {
+namespace {
 
 using driver::Driver;
+
+// Graphs that get the same side stream are put in order by it, so the sanitizer can miss a race.
+constinit std::atomic<std::size_t> recordings = 0;
+
+} // namespace
 
 void Inputs::take_from(StreamTask& task) {
   for (auto& [block, description, written] : task.operands) {
@@ -33,7 +39,16 @@ std::vector<driver::BlockRef> Inputs::hold() const {
   return blocks;
 }
 
-Recording::Recording(driver::Stream origin, driver::PoolId pool) : pool(pool), lanes{origin} {
+void Inputs::hold_living(std::vector<driver::BlockRef>& blocks) const {
+  for (const Input& input : inputs_) {
+    if (!input.life.expired()) {
+      blocks.push_back(Driver::get().find_block(input.address));
+    }
+  }
+}
+
+Recording::Recording(driver::Stream origin, driver::PoolId pool)
+    : pool(pool), lanes{origin}, first_side_stream_(recordings++) {
   Driver::get().allocator(device()).retain_pool(pool);
 }
 
@@ -41,6 +56,11 @@ Recording::~Recording() {
   if (Driver::started()) { // not in a forked child
     Driver::get().allocator(device()).release_pool(pool);
   }
+}
+
+driver::Stream Recording::stream_for(std::size_t lane, driver::Stream origin) const {
+  const auto turn = static_cast<int>((first_side_stream_ + lane) % driver::kStreamsPerPool);
+  return lane == 0 ? origin : driver::Stream{origin.device, driver::kFirstGraphStream + turn};
 }
 
 } // namespace torchnpu_sim::graph

@@ -9,6 +9,8 @@
 
 namespace torchnpu_sim::graph {
 
+class TaskGroup;
+
 /// The memory that tasks use by address. It is watched, and not kept alive.
 class Inputs {
  public:
@@ -16,6 +18,8 @@ class Inputs {
   void take_from(StreamTask& task);
   /// Keeps all of it alive for a while. Throws if any has been freed.
   std::vector<driver::BlockRef> hold() const;
+  /// The same for what is still alive.
+  void hold_living(std::vector<driver::BlockRef>& blocks) const;
 
  private:
   struct Input {
@@ -50,11 +54,19 @@ class Recording {
 
   int device() const { return lanes.front().device; }
 
+  /// Where a replay on `origin` runs a lane. No other work is on the side streams of a graph.
+  driver::Stream stream_for(std::size_t lane, driver::Stream origin) const;
+
   const driver::PoolId pool;
   std::vector<driver::Stream> lanes; // the first is where the capture began
   std::vector<Node> nodes;           // in the program's order
   std::size_t marker_count = 0;
-  Inputs inputs;
+  Inputs inputs; // but for those of the groups
+  std::vector<std::shared_ptr<const TaskGroup>> groups;
+  bool may_draw = false;
+
+ private:
+  const std::size_t first_side_stream_;
 };
 
 } // namespace torchnpu_sim::graph

@@ -3,6 +3,8 @@
 #include <ATen/record_function.h>
 
 #include "device/synchronize.h"
+#include "driver/stream_turn.h"
+#include "graph/task_group.h"
 
 namespace torchnpu_sim::graph {
 
@@ -10,10 +12,15 @@ Replay::Replay(std::shared_ptr<const Recording> recording)
     : StreamTask("NPUGraph.replay", Kind::Other),
       recording_(std::move(recording)),
       inputs_(recording_->inputs.hold()),
-      markers_(recording_->marker_count) {}
+      markers_(recording_->marker_count) {
+  may_draw = recording_->may_draw;
+  for (const auto& group : recording_->groups) { // an update may yet replace one that is freed
+    group->kernels()->inputs.hold_living(inputs_);
+  }
+}
 
 bool Replay::try_to_run(const Node& node, driver::Stream origin) {
-  const driver::Stream stream = node.lane == 0 ? origin : recording_->lanes[node.lane];
+  const driver::Stream stream = recording_->stream_for(node.lane, origin);
   if (node.kind == Node::Kind::Task) {
     const RunningTask running(*node.task, stream, /*is_captured=*/true);
     return node.task->run(stream);
@@ -31,6 +38,7 @@ bool Replay::try_to_run(const Node& node, driver::Stream origin) {
 bool Replay::run(driver::Stream stream) {
   // The profiler lists a kernel only under an operator.
   RECORD_FUNCTION("NPUGraph.replay", c10::ArrayRef<const c10::IValue>());
+  const driver::StreamTurn turn(stream); // no other thread's kernel comes in between
   const std::vector<Node>& nodes = recording_->nodes;
   std::vector<bool> waits(recording_->lanes.size());
   std::size_t waiting_lanes = 0;

@@ -8,8 +8,8 @@
 
 namespace torchnpu_sim::graph {
 
-/// One run of a graph. Its first lane runs on the replay's stream, and the others on the streams
-/// that they were captured on, so that the sanitizer checks the waits between them.
+/// One run of a graph. Each lane runs on a stream of its own, so that the sanitizer checks the
+/// waits between them.
 class Replay final : public StreamTask {
  public:
   /// Throws if an input has been freed. Like any queued work, it then keeps them until it is over.
@@ -22,7 +22,7 @@ class Replay final : public StreamTask {
   bool try_to_run(const Node& node, driver::Stream origin);
 
   const std::shared_ptr<const Recording> recording_;
-  const std::vector<driver::BlockRef> inputs_;
+  std::vector<driver::BlockRef> inputs_;
   std::vector<std::optional<driver::Clock>> markers_; // unset until they are reached
   std::size_t next_ = 0;                              // the first node that has not been looked at
   std::list<const Node*> passed_over_;                // earlier ones, whose lanes were waiting

@@ -1,5 +1,8 @@
 #include "launch/deferred_call.h"
 
+#include <c10/core/DefaultDtype.h>
+#include <c10/util/ScopeExit.h>
+
 #include "device/marker.h"
 #include "device/pinned_allocator.h"
 #include "launch/blank_results.h"
@@ -64,6 +67,18 @@ void deliver(const Call& call, const c10::IValue& value, const c10::IValue& resu
   }
 }
 
+/// The switches of the whole process that decide the dtypes and shapes of results.
+struct Switches {
+  caffe2::TypeMeta default_dtype = c10::get_default_dtype();
+  bool compatible = compatible_impl();
+
+  bool operator==(const Switches&) const = default;
+  void apply() const {
+    c10::set_default_dtype(default_dtype);
+    set_compatible_impl(compatible);
+  }
+};
+
 /// A judged call with its addresses, shapes and scalars frozen.
 class DeferredCall final : public StreamTask {
  public:
@@ -74,6 +89,7 @@ class DeferredCall final : public StreamTask {
         kernel_life_(call.kernel.life()),
         call_{op_, call.plan, call.kernel, call.keys, {}, call.device, call.other_device},
         skips_rules_(!rules_apply()) {
+    may_draw = call.plan.draws_random_numbers;
     KeptTensors kept(*this);
     for (std::size_t i = 0; i < call.arguments.size(); ++i) {
       arguments_.push_back(map_tensors(call.arguments[i], [&](const at::Tensor& tensor) {
@@ -104,8 +120,7 @@ class DeferredCall final : public StreamTask {
     if (skips_rules_) {
       as_it_was_given.emplace();
     }
-    const Stack values = execute_now(call_);
-    throw_claimed_overrun();
+    const Stack values = execute();
     for (std::size_t i = 0; i < results_.size(); ++i) {
       deliver(call_, values[i], results_[i]);
     }
@@ -113,6 +128,26 @@ class DeferredCall final : public StreamTask {
   }
 
  private:
+  Stack execute() const {
+    const Switches present;
+    const auto restore = c10::make_scope_exit([&] {
+      if (present != switches_) {
+        present.apply();
+      }
+    });
+    if (present != switches_) {
+      switches_.apply();
+    }
+    try {
+      Stack values = execute_now(call_);
+      throw_claimed_overrun();
+      return values;
+    } catch (c10::Error& error) {
+      error.add_context(c10::str("This is ", name, ", which was launched at ", site.str()));
+      throw;
+    }
+  }
+
   static at::Tensor keep_argument(
       KeptTensors& kept, const Call& call, std::size_t index, const at::Tensor& tensor) {
     const bool written = call.plan.writes(index, call.arguments);
@@ -133,6 +168,7 @@ class DeferredCall final : public StreamTask {
   Stack results_;
   Call call_;
   const bool skips_rules_;
+  const Switches switches_;
 };
 
 /// What torch's norms and bags return for their gradients has other shapes and dtypes on Meta than

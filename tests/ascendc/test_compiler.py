@@ -51,7 +51,7 @@ def test_a_program_runs_without_torch_and_ends_at_a_mistake(program):
     assert f"Kernel kernels::add<int32_t, 1>: on core 0, Adds at {PROGRAM}:{line} " in result.stderr
 
     report = run_python("-m", "torchnpu_sim", "run", "--", program, "1").stderr
-    assert "Errors in AscendC kernels: 1" in report
+    assert "Errors in custom kernels: 1" in report
 
     result = run(program, TORCHNPU_SIM_DEVICES="1")
     assert result.returncode == 2

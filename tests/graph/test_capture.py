@@ -302,3 +302,62 @@ def test_a_finding_counts_once_however_often_the_graph_is_replayed():
     for _ in range(3):
         graph.replay()
     assert [f.count for f in torchnpu_sim.report().findings if f.kind == "demotion"] == [1]
+
+
+@isolated()
+def test_the_default_dtype_is_frozen():
+    x = torch.arange(2, device="npu")
+    torch.set_default_dtype(torch.float16)
+    graph, y = captured(lambda: x / 4 + torch.ones(2, device="npu"))
+    torch.set_default_dtype(torch.float32)
+    graph.replay()
+    assert (y.dtype, y.tolist()) == (torch.float16, [1, 1.25])
+    assert torch.get_default_dtype() == torch.float32
+
+
+@without_chip_rules
+def test_an_input_need_not_hold_valid_values_before_the_replay():
+    table, ids = torch.eye(3, device="npu"), torch.full((1, 2), -7, device="npu")
+    graph, y = captured(lambda: torch.nn.functional.embedding_bag(ids, table, mode="sum"))
+    ids.copy_(torch.tensor([[0, 2]]))
+    graph.replay()
+    assert y.tolist() == [[1, 0, 1]]
+
+
+@without_chip_rules
+def test_work_of_another_thread_is_not_queued_behind_a_running_replay():
+    running, outcome = threading.Event(), []
+
+    def fail():
+        running.wait()
+        try:
+            x.index_select(0, index)
+        except IndexError as error:
+            outcome.append(error)
+
+    def pause(x):
+        running.set()
+        thread.join(0.1)
+
+    x, index = torch.ones(2, device="npu"), torch.tensor([9], device="npu")
+    thread = threading.Thread(target=fail)
+    with torch.library._scoped_library("graph_test", "DEF") as library:
+        library.define("pause(Tensor(a!) x) -> ()")
+        library.impl("pause", pause, "CPU")
+        graph, _ = captured(lambda: torch.ops.graph_test.pause(x))
+        thread.start()
+        graph.replay()
+    thread.join()
+    assert len(outcome) == 1
+
+
+@isolated(TORCHNPU_SIM_SANITIZE="1")
+def test_a_replay_does_not_wait_for_the_streams_that_it_was_captured_on():
+    x, other = torch.ones(4, device="npu"), torch.ones(4, device="npu")
+    side = torch.npu.Stream()
+    graph, _ = captured(lambda: forked(x, side))
+    with torch.npu.stream(side):
+        other += 1
+    graph.replay()
+    with pytest.raises(RuntimeError, match="race"):
+        other + 1

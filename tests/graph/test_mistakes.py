@@ -186,11 +186,18 @@ def test_a_tensor_that_only_lent_its_shape_may_be_freed():
 def test_a_kernels_error_comes_at_the_replay_and_spoils_no_later_one(x):
     index = torch.tensor([9], device="npu")
     graph, y = captured(lambda: x.index_select(0, index))
-    with pytest.raises(IndexError, match="out of range"):
+    with pytest.raises(IndexError, match=f"(?s)out of range.*aten::index_select.*{here(-1)}"):
         graph.replay()
     index.zero_()
     graph.replay()
     assert y.tolist() == [1]
+
+
+def test_an_in_place_operator_that_grows_its_operand_is_a_limit():
+    total, batch = torch.ones(1, device="npu"), torch.ones(1, 2, 2, device="npu")
+    with pytest.raises(NotImplementedError, match="makes its operand larger"):
+        captured(lambda: total.addbmm_(batch, batch))
+    assert total.tolist() == [1]
 
 
 def test_a_sparse_tensor_is_a_limit(x):

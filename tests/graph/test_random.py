@@ -100,3 +100,16 @@ def test_kernels_that_read_the_generator_on_the_host_are_refused(draw):
         captured(lambda: draw(x))
     with torchnpu_sim.use_chip("ideal"):
         captured(lambda: draw(x))[0].replay()
+
+
+def test_a_generator_is_out_of_reach_while_a_suspended_stream_is_yet_to_draw():
+    expected = torch.rand(4, device="npu")
+    event = torch.npu.ExternalEvent()
+    event.wait()
+    torch.manual_seed(0)
+    drawn = torch.rand(4, device="npu")
+    for access in (torch.npu.get_rng_state, lambda: torch.npu.manual_seed(2)):
+        with pytest.raises(NotImplementedError, match="yet to draw"):
+            access()
+    event.record(torch.npu.Stream())
+    assert torch.equal(drawn, expected)

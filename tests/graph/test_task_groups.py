@@ -103,12 +103,20 @@ def test_work_queues_behind_a_suspended_stream_and_those_that_wait_for_it():
 
 def test_a_suspended_replay_keeps_its_graph_and_its_inputs():
     inputs, event = [torch.ones(2, device="npu")], torch.npu.ExternalEvent()
-    graph, y = captured(lambda: (event.wait(), inputs[0] + 1)[1])
+    inputs.append(inputs[0] * 5)
+
+    def work():
+        event.wait()
+        y = inputs[0] + 1
+        in_group(lambda: y.add_(inputs[1]))
+        return y
+
+    graph, y = captured(work)
     graph.replay()
     inputs.clear()
     graph.reset()
     event.record(torch.npu.Stream())
-    assert y.tolist() == [2, 2]
+    assert y.tolist() == [7, 7]
 
 
 def test_a_graph_can_record_an_event_for_another_of_its_streams_or_for_the_program():
