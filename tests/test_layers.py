@@ -14,11 +14,12 @@ RANKS = {
     "rules": 2,
     "standalone": 2,
     "launch": 3,
-    "aten": 4,
-    "hccl": 4,
-    "host_api": 4,
-    "op_api": 4,
-    "python": 5,
+    "plan": 4,
+    "aten": 5,
+    "hccl": 5,
+    "host_api": 5,
+    "op_api": 5,
+    "python": 6,
 }
 WITHOUT_TORCH = ("driver", "ascendc", "standalone")
 
