@@ -138,9 +138,10 @@ void keep_float32_statistics(const Departing& call) {
   if (const auto weight = call["weight"].toOptional<at::Tensor>(); weight && weight->defined()) {
     weight_dtype = weight->scalar_type();
   } else if (schema.argumentIndexWithName("normalized_shape").has_value()) {
-    call["weight"] = at::ones(call["normalized_shape"].toDimVector(), at::kFloat);
+    call["weight"] =
+        at::ones(call["normalized_shape"].toDimVector(), input.options().dtype(at::kFloat));
   } else {
-    call["weight"] = at::ones({input.size(1)}, at::kFloat);
+    call["weight"] = at::ones({input.size(1)}, input.options().dtype(at::kFloat));
   }
   if (!schema.argumentIndexWithName("output_mask").has_value()) {
     return call.pass_on([&](Operand operand, const at::Tensor& tensor) {
