@@ -73,6 +73,11 @@ std::tuple<at::Tensor, at::Tensor> dropout_with_bits(
   return {result, mask};
 }
 
+std::tuple<at::Tensor, at::Tensor> dropout_with_bits_meta(
+    const at::Tensor& input, double /*p*/, std::optional<bool> /*train*/) {
+  return {input.new_empty(input.sizes()), input.new_empty({mask_bytes(input.numel())}, at::kByte)};
+}
+
 at::Tensor dropout_backward(const at::Tensor& grad, const at::Tensor& mask, double scale) {
   const bool holds_bits = mask.scalar_type() == at::kByte && mask.dim() == 1 &&
                           mask.numel() == mask_bytes(grad.numel()) &&
@@ -123,8 +128,13 @@ struct Dropout : torch::autograd::Function<Dropout> {
   static constexpr bool is_traceable = true;
 
   static variable_list forward(AutogradContext* ctx, const at::Tensor& input, double p) {
-    static const auto* const kernel = new HandwrittenKernel(
-        c10::KernelFunction::makeFromUnboxedFunction(TORCH_FN(dropout_with_bits)));
+    static const auto* const kernel = [] {
+      using c10::KernelFunction;
+      auto* made = new HandwrittenKernel(
+          KernelFunction::makeFromUnboxedFunction(TORCH_FN(dropout_with_bits)));
+      made->own_meta = KernelFunction::makeFromUnboxedFunction(TORCH_FN(dropout_with_bits_meta));
+      return made;
+    }();
     const Stack results = kernel->run(
         dropout_operator(),
         c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),

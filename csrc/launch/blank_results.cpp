@@ -13,6 +13,7 @@
 #include "launch/aliases.h"
 #include "launch/call_signature.h"
 #include "launch/chip/chip_kernel.h"
+#include "launch/handwritten_kernel.h"
 #include "launch/host_allocator.h"
 
 namespace torchnpu_sim {
@@ -58,7 +59,13 @@ std::shared_ptr<const Prediction> ask_meta(const Call& call) {
   const at::RecordFunctionGuard unprofiled(false);
 
   const auto meta_kernel = [&](Stack& stack) {
-    call.op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::Meta), &stack);
+    constexpr c10::DispatchKeySet kMeta(c10::DispatchKey::Meta);
+    const auto* handwritten = dynamic_cast<const HandwrittenKernel*>(&call.kernel);
+    if (handwritten != nullptr && handwritten->own_meta.isValid()) {
+      handwritten->own_meta.callBoxed(call.op, kMeta, &stack);
+    } else {
+      call.op.redispatchBoxed(kMeta, &stack);
+    }
   };
   try {
     auto prediction = std::make_shared<Prediction>();
@@ -72,7 +79,11 @@ std::shared_ptr<const Prediction> ask_meta(const Call& call) {
       give_the_chips_layout(call.plan, prediction->results);
     }
     return prediction;
-  } catch (const std::exception&) {
+  } catch (const std::exception& error) {
+    const std::string_view message = error.what();
+    if (message.starts_with("KeyboardInterrupt") || message.starts_with("SystemExit")) {
+      throw; // a signal has reached a Meta kernel in Python
+    }
     return nullptr;
   }
 }

@@ -75,6 +75,7 @@ std::optional<std::string> signature_of(const Call& call) {
   // An optimizer's step size is new in each step, and decides no shape.
   Signature signature(!call.plan.is_foreach && !call.op.hasTag(at::Tag::pointwise));
   signature.add(reinterpret_cast<std::uintptr_t>(&call.plan));
+  signature.add(reinterpret_cast<std::uintptr_t>(&call.kernel));
   signature.add(c10::get_default_dtype_as_scalartype(), call.device.has_value());
   if (call.device.has_value() && follows_a_real_chip()) {
     signature.add(reinterpret_cast<std::uintptr_t>(&chip_family()), compatible_impl());

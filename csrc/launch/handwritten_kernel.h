@@ -14,6 +14,9 @@ class HandwrittenKernel final : public Kernel {
 
   Stack compute(const Call& call) const override;
 
+  /// Takes the place of the operator's Meta kernel, if this kernel returns something else.
+  c10::KernelFunction own_meta;
+
  private:
   c10::KernelFunction function_;
 };
