@@ -1,6 +1,7 @@
 #include "ascendc/execution.h"
 
 #include <algorithm>
+#include <cstring>
 #include <mutex>
 
 #include "ascendc/traps.h"
@@ -185,6 +186,16 @@ driver::Stream stream_of(void* handle) {
       handle,
       " is not a stream. Pass c10_npu::getCurrentNPUStream(), or one from aclrtCreateStream.");
   return {static_cast<int>(device), static_cast<int>(id)};
+}
+
+void note_pointers_in(Grid& grid, const void* data, std::size_t size) {
+  for (std::size_t offset = 0; offset + sizeof(Address) <= size; offset += sizeof(Address)) {
+    Address word = 0;
+    std::memcpy(&word, static_cast<const std::byte*>(data) + offset, sizeof(word));
+    if (driver::is_device_address(word)) {
+      grid.pointers.push_back(word);
+    }
+  }
 }
 
 void check_launch(const Grid& grid) {

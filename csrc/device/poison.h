@@ -9,6 +9,7 @@
 
 #include "device/allocator.h"
 #include "driver/driver.h"
+#include "driver/planning.h"
 
 namespace torchnpu_sim {
 
@@ -49,7 +50,8 @@ class ExposeUninitialised {
 };
 
 inline bool poisons_new_memory() {
-  return driver::Driver::race_detector() != nullptr || ExposeUninitialised::active();
+  return (driver::Driver::race_detector() != nullptr || ExposeUninitialised::active()) &&
+         !driver::planning();
 }
 
 } // namespace torchnpu_sim

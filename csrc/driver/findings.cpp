@@ -33,6 +33,7 @@ const CallSite& or_unknown(const CallSite* site) {
 }
 
 std::atomic<const Locator*> current_locator = nullptr;
+thread_local constinit std::int64_t errors_found = 0;
 
 } // namespace
 
@@ -43,6 +44,15 @@ void set_locator(const Locator* locator) {
 const CallSite& current_call_site() {
   const Locator* locator = current_locator;
   return or_unknown(locator != nullptr ? locator->site() : nullptr);
+}
+
+Origin current_origin() {
+  const Locator* locator = current_locator;
+  return locator != nullptr ? locator->origin() : Origin{};
+}
+
+std::int64_t errors_found_by_this_thread() {
+  return errors_found;
 }
 
 std::vector<std::string> Finding::fields() const {
@@ -64,12 +74,8 @@ std::vector<std::string> Finding::fields() const {
 }
 
 void record_finding(FindingKind kind, std::string_view op, std::string_view detail) {
-  const Locator* locator = current_locator;
-  Finding finding{
-      kind,
-      std::string(op),
-      std::string(detail),
-      locator != nullptr ? locator->origin() : Origin{}};
+  Finding finding{kind, std::string(op), std::string(detail), current_origin()};
+  errors_found += info_of(kind).raises ? 1 : 0;
   finding.origin.expects_errors &= info_of(kind).raises;
   const std::scoped_lock lock(ledger().mutex);
   const auto [entry, is_new] = ledger().entries.try_emplace(std::move(finding));

@@ -42,6 +42,7 @@ struct Locator {
 void set_locator(const Locator* locator);
 /// May take the interpreter's lock, so call it with no lock held.
 const CallSite& current_call_site();
+Origin current_origin();
 
 struct Finding {
   FindingKind kind;
@@ -57,6 +58,8 @@ struct Finding {
 /// Equal findings share one entry, so `detail` must not hold addresses or sizes. It does not start
 /// the devices, and may take the interpreter's lock.
 void record_finding(FindingKind kind, std::string_view op, std::string_view detail);
+/// How many findings the calling thread has recorded that come with an exception.
+std::int64_t errors_found_by_this_thread();
 
 /// Each reader has its own counts, so that one can start again without blinding the other.
 enum class Reader : std::uint8_t { Program, TestRunner };

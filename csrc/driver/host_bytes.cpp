@@ -10,6 +10,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "driver/planning.h"
+
 namespace torchnpu_sim::driver {
 namespace {
 
@@ -41,7 +43,7 @@ class SpareMappings {
   }
 
   void give(std::byte* data, std::size_t nbytes) {
-    if (nbytes > kMostSpareBytes) {
+    if (nbytes > kMostSpareBytes || planning()) { // a hollow block must not inherit used pages
       munmap(data, nbytes);
       return;
     }

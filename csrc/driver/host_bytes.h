@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <utility>
+
+#include "driver/contents.h"
 
 namespace torchnpu_sim::driver {
 
@@ -31,12 +34,15 @@ class HostBytes {
 
   std::byte* data() const { return static_cast<std::byte*>(data_); }
 
+  std::unique_ptr<Contents> contents; // in a plan, from the first write
+
  private:
   void release() noexcept;
   void swap(HostBytes& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(deleter_, other.deleter_);
     std::swap(mapped_bytes_, other.mapped_bytes_);
+    contents.swap(other.contents);
   }
 
   void* data_ = nullptr;

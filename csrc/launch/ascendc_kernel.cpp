@@ -6,7 +6,7 @@
 #include "ascendc/host.h"
 #include "device/synchronize.h"
 #include "launch/kernel_run.h"
-#include "launch/pipeline.h"
+#include "launch/pointer_kernel.h"
 
 namespace torchnpu_sim {
 namespace {
@@ -17,12 +17,18 @@ struct GridCapsule : torch::CustomClassHolder {
   std::shared_ptr<const ascendc::Grid> grid;
 };
 
-class AscendcKernel final : public Kernel {
+const ascendc::Grid& grid_of(const Call& call) {
+  return *static_cast<GridCapsule&>(*call.arguments[0].toCapsule()).grid;
+}
+
+class AscendcKernel final : public PointerKernel {
  public:
-  AscendcKernel() : Kernel(Route::Handwritten, TensorKind::Dense) {}
+  std::vector<driver::Address> pointers(const Call& call) const override {
+    return grid_of(call).pointers;
+  }
 
   Stack compute(const Call& call) const override {
-    const ascendc::Grid& grid = *static_cast<GridCapsule&>(*call.arguments[0].toCapsule()).grid;
+    const ascendc::Grid& grid = grid_of(call);
     const int device = call.stream().device;
     KernelRun run(grid.name, device);
     const ascendc::Outcome outcome = ascendc::execute(grid, device);

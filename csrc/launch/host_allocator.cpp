@@ -77,6 +77,10 @@ KernelAllocations::~KernelAllocations() {
   current = outer_;
 }
 
+bool KernelAllocations::active() {
+  return current != nullptr;
+}
+
 void KernelAllocations::admit(std::size_t nbytes) {
   if (nbytes < kSmallestWatched || !predict_) {
     return;

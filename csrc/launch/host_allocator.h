@@ -33,6 +33,9 @@ class KernelAllocations {
   KernelAllocations& operator=(const KernelAllocations&) = delete;
   ~KernelAllocations();
 
+  /// Whether the thread is computing a kernel.
+  static bool active();
+
   /// Turns on Note [Results that do not fit]. `predict` must outlive the kernel.
   void limit_results(c10::function_ref<ResultSizes()> predict) { predict_ = predict; }
   void admit(std::size_t nbytes);

@@ -11,8 +11,10 @@
 #include "device/counted_errors.h"
 #include "device/device.h"
 #include "device/generator.h"
+#include "driver/planning.h"
 #include "driver/stream_turn.h"
 #include "launch/kernel_run.h"
+#include "launch/launch_watcher.h"
 #include "launch/span_overrun.h"
 #include "rules/chip_rules.h"
 
@@ -91,15 +93,23 @@ struct Launch::State {
 
 at::Tensor empty(at::IntArrayRef sizes, const at::TensorOptions& options) {
   at::Tensor result = at::empty(sizes, options.device(npu(index_of(options.device()))));
-  if (result.nbytes() >= kSmallestCheckedWrite) { // the kernel is about to fill it
+  if (LaunchWatcher* watcher = LaunchWatcher::current()) {
+    watcher->allocated(result);
+  }
+  // The kernel is about to fill it.
+  if (result.nbytes() >= kSmallestCheckedWrite && !driver::planning()) {
     const driver::BlockRef block = block_of(result.storage().data_ptr());
     check_host_room(result.nbytes(), block->translate(block->address, result.nbytes()));
   }
   return result;
 }
 
-Launch::Launch(std::string_view name, c10::Device device)
-    : state_(std::make_unique<State>(name, device)) {}
+Launch::Launch(std::string_view name, c10::Device device) {
+  if (LaunchWatcher* watcher = LaunchWatcher::current()) {
+    watcher->launching();
+  }
+  state_ = std::make_unique<State>(name, device);
+}
 
 Launch::~Launch() {
   claim_deferred_overrun();

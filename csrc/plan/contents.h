@@ -3,6 +3,9 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <optional>
+
+#include "driver/block.h"
 #include "driver/contents.h"
 #include "driver/planning.h"
 
@@ -24,9 +27,12 @@ bool is_large(const at::Tensor& tensor);
 /// The worst of a tensor's bytes. Known unless planning.
 Content content_of(const at::Tensor& tensor);
 Content content_of(const c10::Storage& storage);
+/// Unset if nothing has been written to the block.
+std::optional<Content> content_of(driver::Block& block, std::size_t begin, std::size_t nbytes);
 
 /// Says that every element has been written with such content. It writes no bytes.
 void set_content(const at::Tensor& tensor, Content content);
+void set_content(driver::Block& block, std::size_t begin, std::size_t nbytes, Content content);
 
 /// Whether any memory of this process has been guessed or hollow.
 bool has_made_up_values();

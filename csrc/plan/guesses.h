@@ -7,12 +7,15 @@
 #include <vector>
 
 #include "driver/findings.h"
+#include "launch/call.h"
 
 namespace torchnpu_sim::plan {
 
 /// Stands in for a write of every element of a device or host tensor. A small one gets plausible
-/// values and is guessed; a large one is hollow. Call it outside any KernelRun or within one.
+/// values and is guessed; a large one is hollow.
 void make_up(const at::Tensor& tensor);
+/// The same for what a skipped call returns or overwrites under that name in its schema.
+void make_up_result(const Call& call, std::string_view name, const at::Tensor& result);
 
 struct GuessRead {
   std::string op;

@@ -6,6 +6,8 @@
 #include <torchnpu_sim/launch.h>
 
 #include "device/device.h"
+#include "plan/contents.h"
+#include "plan/guesses.h"
 #include "python/bindings.h"
 
 namespace torchnpu_sim::python {
@@ -44,11 +46,38 @@ struct FormulaArgument {
   }
 };
 
+/// In a plan, a formula is skipped as any kernel is. Returns whether it must run.
+bool plan_formula(const detail::AclnnCall& call, const std::vector<bool>& written) {
+  std::vector<at::Tensor> outputs;
+  plan::Content worst = plan::Content::Known;
+  for (std::size_t i = 0; i < written.size(); ++i) {
+    std::span<const at::Tensor> tensors;
+    if (const auto* tensor = std::get_if<at::Tensor>(&call.arguments[i])) {
+      tensors = {tensor, 1};
+    } else if (const auto* list = std::get_if<std::vector<at::Tensor>>(&call.arguments[i])) {
+      tensors = *list;
+    }
+    for (const at::Tensor& tensor : tensors) {
+      worst = std::max(worst, plan::content_of(tensor));
+      if (written[i]) {
+        outputs.push_back(tensor);
+      }
+    }
+  }
+  for (const at::Tensor& output : outputs) {
+    worst == plan::Content::Hollow ? plan::make_up(output) : plan::set_content(output, worst);
+  }
+  return worst != plan::Content::Hollow;
+}
+
 void set_aclnn_formula(
     std::string_view name, py::function formula, const std::vector<bool>& written) {
   const auto shared = shared_without_gil(std::move(formula));
   detail::set_aclnn(name, written.size(), [shared, written](const detail::AclnnCall& call) {
     Launch launch(call.name, kNPU);
+    if (plan::planning() && !plan_formula(call, written)) {
+      return;
+    }
     // A formula may use autograd, and its writes are found by the versions of its arguments.
     c10::impl::LocalDispatchKeySet keys = c10::impl::tls_local_dispatch_key_set();
     keys.excluded_ = keys.excluded_ - c10::autograd_dispatch_keyset_with_ADInplaceOrView;

@@ -36,18 +36,22 @@ def _child(file, name, args, kwargs, environment, log):
     getattr(function, "__wrapped__", function)(*args, **kwargs)
 
 
-def run_isolated(function, *args, env=None, **kwargs):
-    """Calls a module-level function where the devices have not started; returns what it printed."""
+def _run_in_child(context, where, args, kwargs, env):
     with tempfile.NamedTemporaryFile("r") as log:
         environment = {**os.environ, **(env or {})}
-        where = (function.__code__.co_filename, function.__name__)
-        child = _FORKS.Process(target=_child, args=(*where, args, kwargs, environment, log.name))
+        child = context.Process(target=_child, args=(*where, args, kwargs, environment, log.name))
         child.start()
         child.join(TIMEOUT)
         child.kill()
         output = log.read()
     assert child.exitcode == 0, f"exit code {child.exitcode}\n{output}"
     return output
+
+
+def run_isolated(function, *args, env=None, **kwargs):
+    """Calls a module-level function where the devices have not started; returns what it printed."""
+    where = (function.__code__.co_filename, function.__name__)
+    return _run_in_child(_FORKS, where, args, kwargs, env)
 
 
 def isolated(**env):

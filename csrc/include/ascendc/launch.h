@@ -41,6 +41,10 @@ class Grid {
 
 [[gnu::visibility("default")]] void launch(std::shared_ptr<const Grid> grid);
 
+/// Adds the words of a struct that are device addresses to the grid's pointers.
+[[gnu::visibility("default")]] void note_pointers_in(
+    Grid& grid, const void* data, std::size_t size);
+
 class CoreMemory final : public GlobalMemory {
  public:
   CoreMemory() : GlobalMemory(Bounds::Allocation) {}
@@ -91,6 +95,8 @@ struct Launcher {
   static void note_pointer([[maybe_unused]] Grid& grid, [[maybe_unused]] const Argument& argument) {
     if constexpr (std::is_pointer_v<Argument>) {
       grid.pointers.push_back(reinterpret_cast<std::uintptr_t>(argument));
+    } else if constexpr (std::is_class_v<Argument> && alignof(Argument) >= alignof(void*)) {
+      note_pointers_in(grid, &argument, sizeof(argument));
     }
   }
 };
