@@ -25,13 +25,16 @@ _LIBRARY = OBJECTS / "libtorchnpu_sim.so"
 # The same without torch, for programs with a `main`. It has the same soname, so a library of
 # kernels that is linked against it uses the first in a process that has loaded torchnpu_sim.
 _STANDALONE_LIBRARY = OBJECTS / "standalone" / _LIBRARY.name
+# Preloaded into every program of a plan, so it needs nothing but the C library.
+_PRELOADED_LIBRARY = OBJECTS / "libtorchnpu_sim_view.so"
 _MOST_COMPILED_ALONE = 2  # in one folder; more than that are quicker together
 _STANDALONE = "standalone"
+_PRELOAD = "preload"
 _WITHOUT_TORCH = ("driver", "ascendc", _STANDALONE)
 
 
-def build(generated: list[Path]) -> tuple[Path, Path]:
-    """Compiles what has changed, and returns both libraries. Raises CalledProcessError."""
+def build(generated: list[Path]) -> tuple[Path, Path, Path]:
+    """Compiles what has changed, and returns the libraries. Raises CalledProcessError."""
     write_if_changed(_PRECOMPILED, _including([SOURCES / "precompiled.h"]))
     write_if_changed(OBJECTS / "build.ninja", _rules([*sorted(SOURCES.rglob("*.cpp")), *generated]))
     write_if_changed("build/compile_flags.txt", "\n".join(_compile_flags(Path.cwd())))  # for clang
@@ -41,7 +44,7 @@ def build(generated: list[Path]) -> tuple[Path, Path]:
     defaults = {"NINJA_STATUS": "[%f/%t, %e s] ", "CCACHE_SLOPPINESS": "pch_defines,time_macros"}
     command = [program, "-f", str(OBJECTS / "build.ninja"), "-j", jobs]
     subprocess.run(command, env=defaults | dict(os.environ), check=True)
-    return _LIBRARY, _STANDALONE_LIBRARY
+    return _LIBRARY, _STANDALONE_LIBRARY, _PRELOADED_LIBRARY
 
 
 def _compile_flags(root: Path = Path()) -> list[str]:
@@ -98,14 +101,17 @@ def _rules(sources: list[Path]) -> str:
         deps="gcc",
     )
     writer.rule("link", f"{compiler} -shared $in $libraries {link_flags} -o $out", "Linking")
+    writer.rule("link_alone", f"{compiler} -shared -Wl,--as-needed $in -o $out", "Linking")
 
     header = f"{_PRECOMPILED}.gch"
     variables = {"flags": "-x c++-header", "subject": "torch's headers"}
     writer.build([header], "compile", [str(_PRECOMPILED)], variables=variables)
     objects: dict[str, str] = {}  # each with its folder's name
     for folder, members in _by_folder(sources).items():
-        uses_torch = folder.name not in _WITHOUT_TORCH
+        uses_torch = folder.name not in (*_WITHOUT_TORCH, _PRELOAD)
         flags = f"-include {_PRECOMPILED} -fpch-preprocess" if uses_torch else ""
+        if folder.name == _PRELOAD:
+            flags = "-fno-exceptions -fno-sanitize=all -fno-lto"
         for subject, source in _units(folder, members).items():
             objects[str(_object_of(subject))] = folder.name
             writer.build(
@@ -115,10 +121,12 @@ def _rules(sources: list[Path]) -> str:
                 implicit=[header] if uses_torch else [],
                 variables={"flags": flags, "subject": ninja.escape(str(subject))},
             )
-    with_torch = [path for path, folder in objects.items() if folder != _STANDALONE]
+    with_torch = [path for path, folder in objects.items() if folder not in (_STANDALONE, _PRELOAD)]
     writer.build([str(_LIBRARY)], "link", with_torch, variables={"libraries": torch_libraries})
     without_torch = [path for path, folder in objects.items() if folder in _WITHOUT_TORCH]
     writer.build([str(_STANDALONE_LIBRARY)], "link", without_torch)
+    preloaded = [path for path, folder in objects.items() if folder == _PRELOAD]
+    writer.build([str(_PRELOADED_LIBRARY)], "link_alone", preloaded)
     return text.getvalue()
 
 

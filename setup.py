@@ -30,9 +30,10 @@ SHIPPED = {"codegen": "codegen", "yaml": "yaml", "include": "csrc/include"}
 # Builds for a chip look for the headers beside torch_npu and in CANN's folder.
 SHIPPED |= dict.fromkeys(["_site/torch_npu/include", "_machine/cann/include"], "csrc/include")
 STANDALONE_FOLDER = "_machine/cann/lib64"
+PRELOADED_FOLDER = "_plan"
 
 
-def build_libraries() -> tuple[Path, Path]:
+def build_libraries() -> tuple[Path, Path, Path]:
     folder = build_rules.GENERATED
     try:
         sources = codegen.generate(codegen.DEFAULT_YAML, folder, torch_version=torch.__version__)
@@ -65,17 +66,19 @@ class Build(build_ext):
     def build_extension(self, ext: Extension) -> None:
         target = Path(self.get_ext_fullpath(ext.name))
         target.parent.mkdir(parents=True, exist_ok=True)
-        library, self.standalone = build_libraries()
+        library, standalone, preloaded = build_libraries()
+        self.others = {STANDALONE_FOLDER: standalone, PRELOADED_FOLDER: preloaded}
         shutil.copy2(library, target)
 
     def run(self) -> None:
         super().run()
         package = Path(self.get_ext_fullpath("torchnpu_sim._C")).parent
         (package / "_built_with.py").write_text(f'TORCH_VERSION = "{torch.__version__}"\n')
-        standalone = package / STANDALONE_FOLDER / self.standalone.name
-        standalone.parent.mkdir(parents=True, exist_ok=True)
-        standalone.unlink(missing_ok=True)  # a running program may have it mapped
-        shutil.copy2(self.standalone, standalone)
+        for folder, library in self.others.items():
+            target = package / folder / library.name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.unlink(missing_ok=True)  # a running program may have it mapped
+            shutil.copy2(library, target)
         write_libtorch_npu(package)
         for name, source in SHIPPED.items():
             target = package / name

@@ -8,6 +8,7 @@ from support import ROOT
 
 RANKS = {
     "driver": 0,
+    "preload": 0,
     "ascendc": 1,
     "device": 1,
     "profiler": 1,
@@ -21,7 +22,7 @@ RANKS = {
     "op_api": 5,
     "python": 6,
 }
-WITHOUT_TORCH = ("driver", "ascendc", "standalone")
+WITHOUT_TORCH = ("driver", "ascendc", "preload", "standalone")
 
 
 def includes(folder):

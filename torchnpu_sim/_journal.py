@@ -7,7 +7,7 @@ import shutil
 import struct
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from . import _C
@@ -81,14 +81,16 @@ class Collector:
         self._pid = os.getpid()
         self.path = _unclaimed_report()
         if self.path is not None:
-            _prepare_to_write(self.path)
+            prepare_to_write(self.path, f"{REPORT_VARIABLE}=")
             os.environ[REPORT_VARIABLE] = os.environ[_CLAIMED_VARIABLE] = str(self.path)
         self._journals = Journals()
         os.environ.update(self._journals.environment)
+        self.folder = Path(self._journals.environment[_FOLDER_VARIABLE])
 
-    def finish(self) -> Report:
+    def finish(self, complete: Callable[[Report], Report] = lambda report: report) -> Report:
+        """`complete` may add what the processes have left in `folder`."""
         with contextlib.closing(self._journals):
-            return self._journals.read()
+            return complete(self._journals.read())
 
     def save(self, report: Report) -> bool:
         """Writes the claimed report, if there is one. Prints why, and returns False, on failure."""
@@ -133,7 +135,7 @@ def _unclaimed_report() -> Path | None:
     return Path(name).absolute()
 
 
-def _prepare_to_write(path: Path) -> None:
+def prepare_to_write(path: Path, setting: str) -> None:
     """Fails now, rather than after a long run."""
     problem = None
     try:
@@ -145,7 +147,7 @@ def _prepare_to_write(path: Path) -> None:
     except OSError as error:
         problem = str(error)
     if problem is not None:
-        raise ValueError(f"{REPORT_VARIABLE}={str(path)!r} cannot be written: {problem}")
+        raise ValueError(f"{setting}{str(path)!r} cannot be written: {problem}")
 
 
 def _read(journal: bytes) -> Iterator[Finding | PeakMemory]:

@@ -8,7 +8,7 @@ import sysconfig
 
 import torch
 
-from . import _C, _hccl, _npu
+from . import _C, _hccl, _npu, _plan
 from ._compat import patches, private
 from ._names import imports
 
@@ -27,6 +27,8 @@ def register() -> None:
     patches.apply()
     _hccl.register()
     _C.locate_calls(_hidden_files(), _installed_files())
+    if _plan.REQUEST_VARIABLE in os.environ:
+        importlib.import_module(f"{_plan.__name__}.process").start()
 
 
 def finish_autoload() -> None:

@@ -21,6 +21,7 @@ using driver::BlockRef;
 using driver::Driver;
 
 std::atomic<std::shared_ptr<void> (*)()> context_source = nullptr;
+std::atomic<std::int64_t (*)()> origin_source = nullptr;
 
 void tell_profiler(const Block& block, int sign) {
   if (!c10::memoryProfilingEnabled() || driver::in_bad_fork()) {
@@ -52,7 +53,7 @@ driver::CachingAllocator& allocator_of(c10::DeviceIndex device) {
   return Driver::get().allocator(index_of(npu(device)));
 }
 
-[[noreturn]] void run_out_of_memory(int device, const driver::OutOfMemory& error) {
+void report_shortage(int device) {
   const driver::Settings& settings = Driver::get().settings();
   driver::record_finding(
       driver::FindingKind::OutOfMemory,
@@ -65,7 +66,20 @@ driver::CachingAllocator& allocator_of(c10::DeviceIndex device) {
           " with ",
           driver::format_size(settings.memory_bytes),
           ")"));
+}
+
+[[noreturn]] void run_out_of_memory(int device, const driver::OutOfMemory& error) {
+  report_shortage(device);
   C10_THROW_ERROR(OutOfMemoryError, error.what());
+}
+
+void tell_plan(driver::MemoryPlan& plan, const Block& block) {
+  if (const auto find_origin = origin_source.load(std::memory_order_relaxed)) {
+    plan.set_origin(block.address, find_origin());
+  }
+  if (plan.take_news_of_shortage()) {
+    report_shortage(block.segment->stream.device);
+  }
 }
 
 class DeviceAllocator final : public c10::DeviceAllocator {
@@ -142,9 +156,7 @@ class DeviceAllocator final : public c10::DeviceAllocator {
 
   std::pair<std::size_t, std::size_t> getMemoryInfo(c10::DeviceIndex device) override {
     const driver::CachingAllocator& allocator = allocator_of(device);
-    const std::size_t total = allocator.options().capacity;
-    const std::size_t reserved = allocator.stats().reserved_bytes.all.current;
-    return {total - std::min(reserved, total), total};
+    return {allocator.free_bytes(), allocator.options().capacity};
   }
 };
 
@@ -173,6 +185,9 @@ c10::DataPtr allocate(int device, std::size_t nbytes, driver::HostBytes&& bytes)
         gather != nullptr ? gather() : nullptr);
   } catch (const driver::OutOfMemory& error) {
     run_out_of_memory(device, error);
+  }
+  if (driver::MemoryPlan* plan = allocator.plan()) {
+    tell_plan(*plan, *block);
   }
   if (uninitialised && poisons_new_memory()) {
     poison(block->translate(block->address, nbytes), c10::kFloat);
@@ -222,6 +237,20 @@ BlockRef block_of(const c10::DataPtr& pointer) {
 
 void set_allocation_context_source(std::shared_ptr<void> (*gather)()) {
   context_source = gather;
+}
+
+void set_allocation_origin_source(std::int64_t (*find_origin)()) {
+  origin_source = find_origin;
+}
+
+void mark_for_plan(const c10::Storage& storage, std::int64_t marks) {
+  // Unlike `data_ptr`, this does not throw for a tensor that only wraps others.
+  const c10::DataPtr& pointer = storage.unsafeGetStorageImpl()->_mutable_data_ptr_no_checks();
+  if (const auto* block = pointer.cast_context<Block>(&release_block)) {
+    if (driver::MemoryPlan* plan = block->segment->allocator->plan()) {
+      plan->mark(block->address, marks);
+    }
+  }
 }
 
 } // namespace torchnpu_sim

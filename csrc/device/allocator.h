@@ -38,4 +38,9 @@ driver::BlockRef block_of(const c10::DataPtr& pointer);
 /// While set, `gather` is asked at each allocation for the stack that snapshots will show.
 void set_allocation_context_source(std::shared_ptr<void> (*gather)());
 
+/// In a plan, `find_origin` is asked at each allocation for its `MemoryPlan::Life::origin`.
+void set_allocation_origin_source(std::int64_t (*find_origin)());
+/// Adds to the `MemoryPlan::Life::marks` of the storage's block, if it has one and there is a plan.
+void mark_for_plan(const c10::Storage& storage, std::int64_t marks);
+
 } // namespace torchnpu_sim

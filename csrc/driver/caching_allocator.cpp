@@ -4,6 +4,7 @@
 #include <string>
 
 #include "driver/fault_handler.h"
+#include "driver/unreleasable.h"
 
 namespace torchnpu_sim::driver {
 namespace {
@@ -39,6 +40,7 @@ BlockRef CachingAllocator::allocate(
       held_.release_finished(*options_.timeline, [&](Block& finished) { recycle(finished); });
     }
     const std::size_t size = rounded(nbytes);
+    const std::int64_t retries = stats_.num_alloc_retries;
     block = best_fit(size, stream);
     block = block != nullptr ? block : grow(size, stream);
     block = &carve(block != nullptr ? *block : make_room(nbytes, stream), size);
@@ -48,6 +50,11 @@ BlockRef CachingAllocator::allocate(
     count_allocation(*block, +1);
     count_active(*block, +1);
     note(Action::Alloc, block->address, nbytes, stream, block->context);
+    if (plan_ != nullptr) {
+      plan_->allocated(block->address, block->size, reserved());
+      const bool has_no_cache = stats_.num_alloc_retries != retries;
+      plan_->needs(has_no_cache ? reserved() : unreleasable_bytes(stats_), set_aside_);
+    }
   }
   try {
     block->bytes = bytes.data() != nullptr ? std::move(bytes) : HostBytes::allocate(nbytes);
@@ -69,6 +76,9 @@ void CachingAllocator::free(Block& block) noexcept {
       block.segment->stream.id,
       block.context);
   count_allocation(block, -1);
+  if (plan_ != nullptr) {
+    plan_->freed(block.address);
+  }
   if (block.users.empty()) {
     recycle(block);
   } else {
@@ -129,6 +139,9 @@ void CachingAllocator::set_memory_fraction(double fraction) {
 
 std::size_t CachingAllocator::unallocated_bytes() const {
   const std::scoped_lock lock(mutex_);
+  if (plan_ != nullptr) {
+    return kOneExbibyte;
+  }
   const auto allocated = static_cast<std::size_t>(stats_.allocated_bytes.all.current);
   const std::size_t limit = std::max(allowed(), reserved()); // a page may reach past the fraction
   return limit - allocated;
@@ -219,8 +232,9 @@ Block* CachingAllocator::best_fit(std::size_t size, int stream) const {
 /// with the segment that the request would need, even where only pages are mapped.
 bool CachingAllocator::may_reserve(
     std::size_t reserved, std::size_t size, std::size_t bytes) const {
-  return reserved + bytes <= options_.capacity &&
-         (allowed() == options_.capacity || reserved + config_.segment_size_for(size) <= allowed());
+  return reserved + bytes <= limit() &&
+         (allowed() == options_.capacity ||
+          reserved + config_.segment_size_for(size) <= allowed() + borrowed_);
 }
 
 Block* CachingAllocator::grow(std::size_t size, int stream) {

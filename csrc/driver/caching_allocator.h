@@ -9,6 +9,7 @@
 #include "driver/allocator_config.h"
 #include "driver/block.h"
 #include "driver/held_blocks.h"
+#include "driver/memory_plan.h"
 #include "driver/memory_stats.h"
 #include "driver/peaks.h"
 
@@ -69,6 +70,15 @@ class CachingAllocator {
   void record_history(std::size_t max_events);
   std::vector<MemoryEvent> history() const;
 
+  /// Call this before any other member. See Note [Going on past the limit].
+  void start_plan() { plan_ = std::make_unique<MemoryPlan>(); }
+  /// Null unless a plan has been started.
+  MemoryPlan* plan() const { return plan_.get(); }
+  /// In a plan, takes memory of the card for a user outside the allocator, or gives it back.
+  void set_aside(std::int64_t bytes);
+  /// Bytes of the card that nobody has.
+  std::size_t free_bytes() const;
+
  private:
   friend class BlockRef;
 
@@ -115,6 +125,10 @@ class CachingAllocator {
   // running_out.cpp
   bool fits_after_release(std::size_t size, int stream) const;
   Block& make_room(std::size_t nbytes, int stream);
+  std::size_t limit() const {
+    return std::max(options_.capacity + borrowed_, set_aside_) - set_aside_;
+  }
+  Block* borrow(std::size_t size, int stream);
   void release_held_blocks();
   void release_unused_memory();
   [[noreturn]] void throw_out_of_memory(std::size_t nbytes, int stream);
@@ -146,6 +160,9 @@ class CachingAllocator {
   MemoryStats stats_;
   std::size_t max_events_ = 0;
   std::deque<MemoryEvent> history_;
+  std::unique_ptr<MemoryPlan> plan_;
+  std::size_t set_aside_ = 0;
+  std::size_t borrowed_ = 0; // enough to cover what is reserved and set aside
 };
 
 } // namespace torchnpu_sim::driver

@@ -10,6 +10,7 @@ namespace {
 
 constinit std::mutex config_mutex;
 constinit std::optional<AllocatorConfig> changed_config; // by the program, before the start
+constinit std::optional<std::size_t> planned_context;
 
 bool is_lenient(const Settings& settings) {
   return !settings.chip->family->limited;
@@ -34,7 +35,11 @@ Driver::Driver(const Settings& settings, const AllocatorConfig& config)
       settings_(&all_settings_.back()),
       race_detector_(settings.sanitize ? std::make_unique<RaceDetector>() : nullptr) {
   for (int device = 0; device < settings.device_count; ++device) {
-    allocators_.emplace_back(allocator_options(device), config);
+    CachingAllocator& allocator = allocators_.emplace_back(allocator_options(device), config);
+    if (planned_context) {
+      allocator.start_plan();
+      allocator.set_aside(static_cast<std::int64_t>(*planned_context));
+    }
   }
 }
 
@@ -99,6 +104,11 @@ void Driver::configure_allocators(std::string_view text, AllocatorConfig::Setter
   } else {
     changed_config = allocator_config(settings).updated(text, setter, is_lenient(settings));
   }
+}
+
+void Driver::plan_memory(std::size_t context_bytes) {
+  const std::scoped_lock lock(config_mutex);
+  planned_context = context_bytes;
 }
 
 BlockRef Driver::find_block(Address address) {

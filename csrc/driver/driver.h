@@ -54,6 +54,8 @@ class Driver {
   /// Changes the options of every device's allocator, or nothing if it throws. Does not start the
   /// devices, but reads the allocator's variables if they have not been read.
   static void configure_allocators(std::string_view text, AllocatorConfig::Setter setter);
+  /// Makes the allocators plan, each with `context_bytes` set aside. Call it before the start.
+  static void plan_memory(std::size_t context_bytes);
   /// Null unless the devices have started with the sanitizer on.
   static RaceDetector* race_detector() {
     const Driver* driver = instance_.load(std::memory_order_acquire);

@@ -63,7 +63,8 @@ Block* CachingAllocator::expand(std::size_t size, int stream) {
   } else {
     // An eighth more than the device has, so that pages from holes can be used at the end.
     const std::size_t page_size = config_.page_size_for(size);
-    const std::size_t span = round_up(options_.capacity + options_.capacity / 8, page_size);
+    const std::size_t most = options_.capacity + borrowed_;
+    const std::size_t span = round_up(most + most / 8, page_size);
     block = &add_segment(span, page_size, size <= kLargestSmall, stream);
     block->state = BlockState::Unmapped;
     expandable_.push_back(block->segment);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "driver/caching_allocator.h"
+#include "driver/unreleasable.h"
 
 namespace torchnpu_sim::driver {
 namespace {
@@ -39,13 +40,12 @@ bool CachingAllocator::fits(std::size_t nbytes, int stream) const {
   const std::scoped_lock lock(mutex_);
   const std::size_t size = rounded(nbytes);
   const auto allocated = static_cast<std::size_t>(stats_.allocated_bytes.all.current);
-  if (best_fit(size, stream) != nullptr) {
+  if (best_fit(size, stream) != nullptr || (plan_ != nullptr && nbytes < kOneExbibyte)) {
     return true;
   }
   // The common cases need no walk over the blocks.
   if (!config_.expandable_segments && expandable_.empty() && held_.empty()) {
-    const auto split_off = static_cast<std::size_t>(stats_.inactive_split_bytes.all.current);
-    return may_reserve(allocated + split_off, size, config_.segment_size_for(size));
+    return may_reserve(unreleasable_bytes(stats_), size, config_.segment_size_for(size));
   }
   const std::size_t most = config_.expandable_segments ? round_up(size, config_.page_size_for(size))
                                                        : config_.segment_size_for(size);
@@ -103,10 +103,41 @@ Block& CachingAllocator::make_room(std::size_t nbytes, int stream) {
   ++stats_.num_alloc_retries;
   release_unused_memory();
   Block* block = grow(size, stream);
+  if (block == nullptr && plan_ != nullptr && nbytes < kOneExbibyte) {
+    block = borrow(size, stream);
+  }
   if (block == nullptr) {
     throw_out_of_memory(nbytes, stream);
   }
   return *block;
+}
+
+Block* CachingAllocator::borrow(std::size_t size, int stream) {
+  const std::size_t segment = config_.segment_size_for(size);
+  const std::size_t bytes = config_.expandable_segments ? plan_growth(size, stream).bytes : segment;
+  plan_->ran_out(segment, stats_.allocated_bytes.all.current, reserved());
+  borrowed_ += std::max(reserved() + bytes, limit()) - limit();
+  if (allowed() != options_.capacity) {
+    borrowed_ = std::max(allowed() + borrowed_, reserved() + segment) - allowed();
+  }
+  return grow(size, stream);
+}
+
+/// As on a chip, the cache is not released for this: hccl knows nothing of it.
+void CachingAllocator::set_aside(std::int64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  set_aside_ += bytes;
+  const bool is_full = reserved() + set_aside_ > options_.capacity + borrowed_;
+  if (is_full) {
+    plan_->ran_out(0, stats_.allocated_bytes.all.current, reserved());
+    borrowed_ = reserved() + set_aside_ - options_.capacity;
+  }
+  plan_->needs(is_full ? reserved() : unreleasable_bytes(stats_), set_aside_);
+}
+
+std::size_t CachingAllocator::free_bytes() const {
+  const std::scoped_lock lock(mutex_);
+  return options_.capacity - std::min(reserved() + set_aside_, options_.capacity);
 }
 
 void CachingAllocator::refuse(std::size_t nbytes, int stream) {

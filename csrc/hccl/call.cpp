@@ -10,6 +10,8 @@
 #include "device/counted_errors.h"
 #include "device/device.h"
 #include "device/synchronize.h"
+#include "driver/planning.h"
+#include "hccl/planning.h"
 #include "rules/chip_rules.h"
 
 namespace torchnpu_sim::hccl {
@@ -103,6 +105,20 @@ at::Tensor Call::add(const at::Tensor& tensor, Strides strides, bool read, bool 
   return flat;
 }
 
+bool Call::plan() const {
+  Tensors read;
+  Tensors written;
+  for (std::size_t i = 0; i < tensors_.size(); ++i) {
+    if (operands_[i].read) {
+      read.push_back(tensors_[i]);
+    }
+    if (operands_[i].written) {
+      written.push_back(tensors_[i]);
+    }
+  }
+  return plan_call(name(), read, written);
+}
+
 Started Call::start(
     c10::function_ref<Task()> make_task, c10::function_ref<std::shared_future<void>(Task)> runner) {
   for (std::size_t i = 0; i < tensors_.size(); ++i) {
@@ -113,8 +129,12 @@ Started Call::start(
     }
   }
 
+  const bool moves_data = !driver::planning() || plan();
   const auto operands = std::make_shared<std::vector<Operand>>(std::move(operands_));
-  std::shared_future<void> done = runner([operands, task = make_task()] {
+  std::shared_future<void> done = runner([operands, task = moves_data ? make_task() : Task()] {
+    if (!task) {
+      return;
+    }
     for (const auto& [alias, flat, read, written] : *operands) {
       if (read && !is_plain(alias)) {
         flat.view(alias.sizes()).copy_(alias);

@@ -67,6 +67,8 @@ class Call {
 
   at::Tensor add(const at::Tensor& tensor, Strides strides, bool read, bool written);
   void check(const at::Tensor& tensor, Strides strides) const;
+  /// See `plan_call`.
+  bool plan() const;
 
   c10::StreamGuard on_own_stream_;
   KernelRun run_;

@@ -39,6 +39,7 @@ std::string ProcessGroupHCCL::communicator_name(bool create) {
 void ProcessGroupHCCL::shutdown() {
   queue_.push([] {}).wait();
   sends_.wait_for_all();
+  buffers_.release();
 }
 
 void ProcessGroupHCCL::startCoalescing() {
@@ -64,6 +65,7 @@ c10::intrusive_ptr<Work> ProcessGroupHCCL::handle_for(OpType type, const Started
 }
 
 Handle ProcessGroupHCCL::enqueue(Call& call, OpType type, bool async, std::vector<Task> tasks) {
+  buffers_.use(*options_, call.device());
   const auto in_turn = [&]() -> Task {
     return [tasks = std::move(tasks)] {
       for (const Task& task : tasks) {
@@ -315,12 +317,20 @@ Handle ProcessGroupHCCL::barrier(const c10d::BarrierOptions& options) {
   return enqueue(call, OpType::BARRIER, options.asyncOp, {task});
 }
 
+void ProcessGroupHCCL::connect_to(int peer, const Call& call) {
+  if (transport_->is_mirrored()) {
+    refuse_mirrored_message();
+  }
+  buffers_.use(*options_, call.device(), peer);
+}
+
 Handle ProcessGroupHCCL::send(Tensors& tensors, int peer, int tag) {
   constexpr const char* kName = "hccl::send";
   const at::Tensor& tensor = only(kName, tensors);
   check_peer(kName, peer, rank_, size_);
   check_tag(kName, tag);
   Call call(kName, tensor.device(), sends_.stream_for(peer));
+  connect_to(peer, call);
   const at::Tensor data = call.read(tensor);
   const auto make_task = [&] { return transport_->send(data, peer, tag); };
   const auto runner = [&](Task task) { return sends_.run(peer, tag, std::move(task)); };
@@ -345,6 +355,7 @@ Handle ProcessGroupHCCL::receive(Tensors& tensors, int peer, int tag) {
   const at::Tensor& tensor = only(kName, tensors);
   check_tag(kName, tag);
   Call call(kName, tensor.device(), receives_.stream_for(peer));
+  connect_to(peer, call);
   const at::Tensor data = call.write(tensor);
   const auto receipt = std::make_shared<Receipt>();
   receipt->source = peer;

@@ -5,6 +5,7 @@
 #include "hccl/call.h"
 #include "hccl/channels.h"
 #include "hccl/options.h"
+#include "hccl/planning.h"
 #include "hccl/transport.h"
 #include "hccl/work.h"
 
@@ -80,6 +81,7 @@ class ProcessGroupHCCL final : public c10d::Backend {
 
   /// Queues `tasks` behind the group's earlier collectives.
   Handle enqueue(Call& call, c10d::OpType type, bool async, std::vector<Task> tasks);
+  void connect_to(int peer, const Call& call);
   Handle receive(Tensors& tensors, int peer, int tag);
   c10::intrusive_ptr<Work> handle_for(c10d::OpType type, const Started& started);
 
@@ -88,6 +90,7 @@ class ProcessGroupHCCL final : public c10d::Backend {
   std::atomic<bool> communicator_requested_ = false;
   std::shared_ptr<Transport> transport_;
   const int stream_ = take_hccl_stream(); // of the collectives
+  Buffers buffers_;
   TaskQueue queue_;
   Channels sends_;
   Channels receives_;

@@ -168,6 +168,10 @@ void Transport::agree(const Step& step, const ByRank& sends, const ByRank& recei
 }
 
 void Transport::exchange(const Step& step, ByRank sends, const ByRank& receives) {
+  if (is_mirrored()) {
+    mirror_exchange(sends[rank()], receives);
+    return;
+  }
   agree(step, sends, receives);
   const at::Tensor& kept = receives[rank()];
   for (at::Tensor& message : sends) {
@@ -186,7 +190,9 @@ void Transport::exchange(const Step& step, ByRank sends, const ByRank& receives)
 
 void Transport::all_reduce(const Step& step, const at::Tensor& values, const Reduction& reduction) {
   const std::string name = c10::str(step.name, " (", reduction.describe(values.numel()), ")");
-  agree({name, step.timeout}, ByRank(size()), ByRank(size()));
+  if (!is_mirrored()) {
+    agree({name, step.timeout}, ByRank(size()), ByRank(size()));
+  }
   reduction.apply(values, size(), [&](const at::Tensor& tensor, Reduction::Op op) {
     // Gloo's thread drops its tensors a moment after the wait, so they must own no device memory.
     std::vector borrowed{at::from_blob(tensor.data_ptr(), tensor.sizes(), tensor.options())};

@@ -11,6 +11,7 @@
 #include <torch/csrc/distributed/c10d/Backend.hpp>
 #include <vector>
 
+#include "hccl/mirror.h"
 #include "hccl/reduction.h"
 #include "hccl/threads.h"
 
@@ -40,6 +41,8 @@ class Transport : public std::enable_shared_from_this<Transport> {
 
   int rank() const { return gloo_->getRank(); }
   int size() const { return gloo_->getSize(); }
+  /// See Note [Mirrored ranks].
+  bool is_mirrored() const { return dynamic_cast<const MirroredGloo*>(gloo_.get()) != nullptr; }
   void set_timeout(std::chrono::milliseconds timeout) { gloo_->setTimeout(timeout); }
 
   /// Every collective but the reductions is one of these. Sends and receives may share memory.

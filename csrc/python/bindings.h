@@ -26,6 +26,8 @@ void bind_formats(py::module_& module);
 void bind_hccl(py::module_& module);
 void bind_memory(py::module_& module);
 void bind_parity(py::module_& module);
+void bind_plan(py::module_& module);
+void bind_planning(py::module_& module);
 void bind_reference(py::module_& module);
 void bind_rules(py::module_& module);
 void bind_tensor_lists(py::module_& module);

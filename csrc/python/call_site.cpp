@@ -189,6 +189,19 @@ void locate_calls(py::object hidden, py::object installed) {
   conditions::set_caller_test(&is_innermost);
 }
 
+driver::Origin current_origin() {
+  return find_origin();
+}
+
+const std::string* innermost_file() {
+  const std::string* name = nullptr;
+  walk_frames([&](PyFrameObject* /*frame*/, PyCodeObject* code) {
+    name = &source_file_of(code).name;
+    return false;
+  });
+  return name;
+}
+
 std::shared_ptr<void> gather_stack() {
   auto frames = std::make_shared<std::vector<Frame>>();
   walk_frames([&](PyFrameObject* frame, PyCodeObject* code) {

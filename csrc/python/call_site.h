@@ -15,6 +15,10 @@ namespace torchnpu_sim::python {
 /// user's.
 void locate_calls(py::object hidden, py::object installed);
 
+driver::Origin current_origin();
+/// The file of the innermost frame, even if it is hidden, or null. It lives for ever.
+const std::string* innermost_file();
+
 /// Its names are safe to print.
 struct Frame {
   std::string file;

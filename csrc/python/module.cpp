@@ -56,6 +56,8 @@ PYBIND11_MODULE(_C, module) {
   bind_hccl(module);
   bind_memory(module);
   bind_parity(module);
+  bind_plan(module);
+  bind_planning(module);
   bind_reference(module);
   bind_rules(module);
   bind_tensor_lists(module);

@@ -15,6 +15,7 @@ from . import _info, _ops, _run
 from ._review import FORMATS, Review, load_all
 
 _PROG = "torchnpu-sim"
+_LARGEST_COUNT = 1_000_000
 
 # Each flag sets TORCHNPU_SIM_<FLAG>. One with no metavar is a switch.
 _FLAGS = {
@@ -46,12 +47,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     failure = None
     try:
         settings = _C.settings()
-        if options.action == "run":
+        if options.action in ("run", "plan"):
             command = options.command[1:] if options.command[:1] == ["--"] else options.command
             if not command:
                 raise ValueError("no command to run")
             review = _review(options)
             collector = Collector()
+            job = _job(options, collector)
         elif options.action == "report":
             text, failure = _review(options).conclude(load_all(options.files), options.format)
         elif options.action == "info":
@@ -60,13 +62,31 @@ def main(argv: Sequence[str] | None = None) -> int:
             text = _ops.describe(options.name, settings.chip)
     except (OSError, ValueError) as error:
         options.parser.error(str(error))
-    if options.action == "run":
-        return _run.run(command, collector, review)
+    if options.action in ("run", "plan"):
+        return _run.run(command, collector, review, job)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly in `torchnpu-sim info | head`
     print(text, flush=True)
     if failure:
         print(failure, file=sys.stderr)
     return 1 if failure else 0
+
+
+def _job(options: argparse.Namespace, collector: Collector) -> _run.Job:
+    if options.action == "run":
+        return _run.Job()
+    from ._plan import PlannedJob  # here, since `run` has no use for it
+
+    try:
+        return PlannedJob(options, collector)
+    except (OSError, ValueError):
+        collector.finish()
+        raise
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 1 <= int(text) <= _LARGEST_COUNT):
+        raise argparse.ArgumentTypeError(f"{text!r} is no whole number from 1 to {_LARGEST_COUNT}")
+    return int(text)
 
 
 def _review(options: argparse.Namespace) -> Review:
@@ -96,11 +116,20 @@ def _parser() -> argparse.ArgumentParser:
         return action
 
     run = add_action("run", "run a command as if torch_npu and a chip were there", *_FLAGS)
-    run.add_argument("command", nargs=argparse.REMAINDER, help="-- COMMAND [ARGUMENT...]")
+    plan = add_action("plan", "tell whether a full-size job fits, without computing it", *_FLAGS)
+    plan.add_argument(
+        "--ranks", type=_count, metavar="N", help="let one process stand for this many ranks"
+    )
+    plan.add_argument(
+        "--steps", type=_count, default=3, metavar="N", help="stop after N optimizer steps (3)"
+    )
+    plan.add_argument("--html", metavar="FILE", help="also draw the memory over time")
+    for action in run, plan:
+        action.add_argument("command", nargs=argparse.REMAINDER, help="-- COMMAND [ARGUMENT...]")
     report = add_action("report", "merge stored reports, and print them")
     report.add_argument("files", nargs="+", metavar="FILE", help="written by `run --report`")
     report.add_argument("--format", choices=FORMATS, default="text")
-    for action in run, report:
+    for action in run, plan, report:
         action.add_argument(
             "--fail-on",
             action="append",

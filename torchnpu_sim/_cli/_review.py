@@ -7,6 +7,7 @@ from .._report import Report, merged, to_json
 from .._report.gate import as_baseline, failure, without_baseline
 from .._report.markup import to_github, to_markdown
 from .._report.outline import places_of
+from .._report.plan import Plan
 from .._report.text import to_text
 
 _FOR_PEOPLE = {"text": to_text, "markdown": to_markdown, "github": to_github}
@@ -36,9 +37,11 @@ class Review:
 
 def load_all(files: Sequence[str]) -> Report:
     reports = [Report.load(file) for file in files]
-    return merged(
+    whole = merged(
         sum(report.processes for report in reports),
         (finding for report in reports for finding in report.findings),
         (peak for report in reports for peak in report.peak_memory),
         (reason for report in reports for reason in report.incomplete),
     )
+    plans = (report.plan for report in reports if report.plan is not None)
+    return dataclasses.replace(whole, plan=max(plans, key=Plan.fullness, default=None))

@@ -1,11 +1,12 @@
 """The table of all that `import torchnpu_sim` replaces in torch, where torch offers no hook.
 
 tests/compat/test_patches.py shows each fault without its patch, so it fails when one can go.
+A plan has more, in torchnpu_sim/_plan/patches.py.
 """
 
 import logging
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from .._rules import without_chip_rules
@@ -179,9 +180,9 @@ PATCHES = (
 )
 
 
-def apply() -> None:
+def apply(patches: Iterable[Patch] = PATCHES) -> None:
     """Applies each patch whose target this torch has, and logs the others."""
-    for target, replace, reason in PATCHES:
+    for target, replace, reason in patches:
         module, _, path = target.partition(":")
         parents, _, name = path.rpartition(".")
         try:

@@ -7,12 +7,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar, get_args
 
 from .. import _C
+from .fields import field, parse
+from .plan import Plan
 
 _VERSION = 1
-_Row = TypeVar("_Row", "Finding", "PeakMemory")
 _RESUMED = re.compile(r"torch_dynamo_resume_in_(\w+?)_at_\d+")  # what follows a graph break
 
 KINDS = {kind.name: kind for kind in _C.finding_kinds()}  # the gravest first
@@ -55,13 +55,15 @@ class PeakMemory:
 class Report:
     """The findings and the peak memory of the processes that used a device.
 
-    `incomplete` has the reasons why some may be missing. It is empty if none are.
+    `incomplete` has the reasons why some may be missing. It is empty if none are. `plan` is the
+    answer of `torchnpu-sim plan`, and otherwise None.
     """
 
     processes: int = 0
     findings: tuple[Finding, ...] = ()
     peak_memory: tuple[PeakMemory, ...] = ()
     incomplete: tuple[str, ...] = ()
+    plan: Plan | None = None
 
     def count(self, kind: str) -> int:
         """How often findings of one kind, such as "fallback", happened."""
@@ -80,19 +82,20 @@ class Report:
         """
         try:
             document = json.loads(Path(path).read_bytes())
-            if (version := _field(document, "version", int)) != _VERSION:
+            if (version := field(document, "version", int)) != _VERSION:
                 raise ValueError(f"it has version {version}, and this release reads {_VERSION}")
-            reasons = _field(document, "incomplete", list, [])
+            reasons = field(document, "incomplete", list, [])
             if not all(isinstance(reason, str) for reason in reasons):
                 raise ValueError("'incomplete' is no list of str")
-            findings = tuple(_row(Finding, row) for row in _field(document, "findings", list))
+            findings = tuple(parse(Finding, row) for row in field(document, "findings", list))
             for finding in findings:
                 check_kind(finding.kind)
             return cls(
-                _field(document, "processes", int),
+                field(document, "processes", int),
                 findings,
-                tuple(_row(PeakMemory, row) for row in _field(document, "peak_memory", list)),
+                tuple(parse(PeakMemory, row) for row in field(document, "peak_memory", list)),
                 tuple(reasons),
+                field(document, "plan", Plan | None),
             )
         except (ValueError, RecursionError) as error:
             raise ValueError(f"Cannot read {os.fspath(path)!r} as a report: {error}") from None
@@ -117,7 +120,7 @@ def report(*, clear: bool = False) -> Report:
 def decode_finding(fields: Sequence[bytes], count: int) -> Finding:
     """From `Finding::fields` in csrc/driver/findings.h. Raises ValueError for anything else."""
     kind, op, detail, file, line, user_file, user_line, package, function, node, test, expected = (
-        field.decode(errors="surrogatepass") for field in fields
+        each.decode(errors="surrogatepass") for each in fields
     )
     check_kind(kind)
     return Finding(
@@ -159,6 +162,8 @@ def to_json(report: Report) -> str:
     document = {"version": _VERSION, **dataclasses.asdict(report)}
     if not report.incomplete:
         del document["incomplete"]
+    if report.plan is None:
+        del document["plan"]
     for row in document["findings"]:
         optional = ["autograd_node", "test", "expected"]
         if row["package"] is None:
@@ -172,19 +177,3 @@ def to_json(report: Report) -> str:
 def check_kind(kind: str) -> None:
     if kind not in KINDS:
         raise ValueError(f"Unknown kind {kind!r}: the kinds are {', '.join(KINDS)}.")
-
-
-def _field(mapping: object, key: str, expected: Any, default: object = None) -> Any:
-    value: Any = mapping.get(key, default) if isinstance(mapping, dict) else None
-    types = get_args(expected) or (expected,)
-    if type(value) not in types:
-        raise ValueError(f"{key!r} is missing, or is no {types[0].__name__}")
-    lowest = -1 if key.endswith("line") else 0  # Python has instructions that belong to no line
-    if type(value) is int and not lowest <= value < 1 << 63:
-        raise ValueError(f"{key!r} is out of range: {value}")
-    return value
-
-
-def _row(row_type: type[_Row], mapping: object) -> _Row:
-    fields = dataclasses.fields(row_type)
-    return row_type(*(_field(mapping, each.name, each.type, each.default) for each in fields))

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from . import Finding, Report
+from . import Finding, Report, plan_text
 from .gate import trips
 from .outline import Place, headline, nothing, path_within, peak_lines, sections
 from .wording import printable, way_out
@@ -16,6 +16,8 @@ _PLACES_IN_A_COMMENT = 50
 def to_markdown(report: Report, *, brief: bool = False, asked_for: Collection[str] = ()) -> str:
     """Every string of the report is in a code span, where it cannot link, mention or format."""
     blocks = [f"### {_code(headline(report))}"]
+    if report.plan is not None:
+        blocks.append(f"**{_code(plan_text.headline(report.plan))}**")
     blocks += (f"**Incomplete:** {_code(reason)}" for reason in report.incomplete)
     for section in sections(report, _PLACES_IN_A_COMMENT if brief else None, asked_for):
         blocks.append(f"**{section.title}**")
@@ -48,6 +50,9 @@ def to_github(report: Report, *, brief: bool = False, asked_for: Collection[str]
     lines = [
         _command("error", reason, title="npu: incomplete report") for reason in report.incomplete
     ]
+    if report.plan is not None:
+        level = "notice" if report.plan.passes else "error"
+        lines.append(_command(level, plan_text.headline(report.plan), title="npu: plan"))
     for section in sections(report, len(report.findings) if brief else None, asked_for):
         for place in section.places:
             if not place.first.expected:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 from . import Report
 from .outline import Place, Section, headline, nothing, peak_lines, sections
+from .plan_text import plan_lines
 from .wording import printable
 
 PLACES_ON_A_SCREEN = 8
@@ -23,7 +24,10 @@ def to_text(report: Report, *, brief: bool = False, asked_for: Collection[str] =
         lines.append("Peak memory:" if peaks else f"Peak memory: {nothing(report)}")
         lines += (f"  {peak}" for peak in peaks)
     if any(section.left_out for section in shown):
-        lines.append("To list every place, give --all or --report FILE to `torchnpu-sim run`.")
+        command = "run" if report.plan is None else "plan"
+        lines.append(f"To list every place, give --all or --report FILE to `torchnpu-sim {command}`.")
+    if report.plan is not None:
+        lines += ["", *plan_lines(report.plan, brief)]
     return "\n".join(lines)
 
 

@@ -1,0 +1,121 @@
+"""Keeps the user's files as they are. See Note [Why a view of the files] in csrc/preload/view.h."""
+
+import contextlib
+import ctypes
+import os
+import shutil
+import stat
+import struct
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from .._report.plan import FileChange
+
+_LIBRARY = Path(__file__).with_name("libtorchnpu_sim_view.so")
+_STANDS_FOR = "/./././"
+
+# Landlock's system calls have the same numbers on every architecture.
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_PR_SET_NO_NEW_PRIVS = 38
+_WRITE_FILE, _TRUNCATE = 1 << 1, 1 << 14
+_CHANGE_FOLDER = (1 << 14) - (1 << 4)  # to remove, to make and to move each kind of entry
+
+
+class FileView:
+    """A scratch folder for all that a command changes. Only `exempt` it may really change."""
+
+    def __init__(self, exempt: Path) -> None:
+        if not _LIBRARY.is_file():
+            raise OSError(f"{_LIBRARY} is missing: build torchnpu_sim again")
+        self._exempt = exempt.resolve()
+        self._folder = Path(tempfile.mkdtemp(prefix="torchnpu_sim-")).resolve()
+        self._files = self._folder / "files"
+        try:
+            self._prepare()
+        except OSError:
+            self.close()
+            raise
+        self._lock = _landlock_rules([self._folder, self._exempt, Path("/dev"), Path("/proc")])
+
+    def _prepare(self) -> None:
+        (self._folder / "removed").mkdir()
+        # Calls that the view does not know, such as `bind`, work in a folder that is really there.
+        temporary = Path(f"{self._files}{self._folder.parent}")
+        temporary.mkdir(parents=True)
+        (self._folder / "tmp").symlink_to(temporary)
+        self._library = _LIBRARY
+        if {" ", ":"} & set(str(_LIBRARY)):  # which would divide LD_PRELOAD
+            self._library = self._folder / _LIBRARY.name
+            self._library.symlink_to(_LIBRARY)
+        if {" ", ":"} & set(str(self._library)):
+            raise OSError("a plan needs a TMPDIR with no space or colon in it")
+
+    @property
+    def is_locked(self) -> bool:
+        """Whether the kernel refuses the changes that do not go through the view."""
+        return self._lock is not None
+
+    def variables(self) -> dict[str, str]:
+        preloaded = filter(None, [os.environ.get("LD_PRELOAD"), str(self._library)])
+        return {
+            "LD_PRELOAD": ":".join(preloaded),
+            "TMPDIR": str(self._folder / "tmp"),
+            "_TORCHNPU_SIM_VIEW": str(self._folder),
+            "_TORCHNPU_SIM_VIEW_EXEMPT": str(self._exempt),
+        }
+
+    def lock_this_process(self) -> None:
+        if self._lock is not None:
+            libc = ctypes.CDLL(None, use_errno=True)
+            if libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) or libc.syscall(
+                _RESTRICT_SELF, self._lock, 0
+            ):
+                raise OSError(ctypes.get_errno(), "Landlock")
+
+    def changes(self) -> tuple[FileChange, ...]:
+        """What would be different now, had the command run without the view."""
+        changes = [each for each in self._written() if "/__pycache__/" not in each.path]
+        removed = {os.readlink(mark) for mark in (self._folder / "removed").iterdir()}
+        changes += (
+            FileChange(path, "remove", 0)
+            for path in removed
+            if os.path.dirname(path) not in removed and not os.path.lexists(f"{self._files}{path}")
+        )
+        return tuple(sorted(changes, key=lambda change: change.path))
+
+    def _written(self) -> Iterator[FileChange]:
+        for folder, folders, files in os.walk(self._files):
+            for copy in (os.path.join(folder, name) for name in [*folders, *files]):
+                path = copy.removeprefix(str(self._files))
+                with contextlib.suppress(OSError):  # a process may have outlived the command
+                    if os.path.islink(copy) and os.readlink(copy) == _STANDS_FOR:
+                        continue
+                    status = os.stat(copy)
+                    if stat.S_ISREG(status.st_mode):
+                        change = "replace" if os.path.lexists(path) else "create"
+                        yield FileChange(path, change, status.st_size)
+
+    def close(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _landlock_rules(writable: list[Path]) -> int | None:
+    """A descriptor of rules that forbid every other change, or None if the kernel lacks them."""
+    syscall = ctypes.CDLL(None).syscall
+    version = syscall(_CREATE_RULESET, None, ctypes.c_size_t(0), 1)
+    if version < 2:  # the first forbids every move between folders
+        return None
+    to_files = _WRITE_FILE | (_TRUNCATE if version >= 3 else 0)
+    to_folders = to_files | _CHANGE_FOLDER
+    rules: int = syscall(_CREATE_RULESET, struct.pack("=Q", to_folders), ctypes.c_size_t(8), 0)
+    if rules < 0:
+        return None
+    outputs = [Path(f"/proc/self/fd/{number}") for number in (1, 2)]  # for /dev/stdout
+    for path in [*writable, *filter(Path.is_file, outputs)]:
+        with contextlib.suppress(OSError):
+            descriptor = os.open(path, os.O_PATH)
+            rule = struct.pack("=Qi", to_folders if path.is_dir() else to_files, descriptor)
+            syscall(_ADD_RULE, rules, 1, rule, 0)
+            os.close(descriptor)
+    return rules
