@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include <cstdarg>
+#include <cstdint>
 #include <cstdio>
 
 #include "preload/replacing.h"
@@ -67,11 +68,18 @@ bool is_in_scratch(int file) {
   return name_of(location) != location.view();
 }
 
+bool is_zero(const char* bytes, std::size_t size) {
+  // Untouched pages come far quicker in one call than in a fault each.
+  constexpr int kPopulateRead = 22;
+  const std::size_t offset = reinterpret_cast<std::uintptr_t>(bytes) % getpagesize();
+  syscall(SYS_madvise, bytes - offset, size + offset, kPopulateRead);
+  return *bytes == 0 && std::memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
 /// Valueless tensors are zeros, and a checkpoint of them should not fill the disk.
 bool leave_hole(int file, const void* data, std::size_t size) {
-  const auto* bytes = static_cast<const char*>(data);
-  if (size < kSmallestHole || *bytes != 0 || !is_in_scratch(file) ||
-      (fcntl(file, F_GETFL) & O_APPEND) != 0 || std::memcmp(bytes, bytes + 1, size - 1) != 0) {
+  if (size < kSmallestHole || !is_in_scratch(file) || (fcntl(file, F_GETFL) & O_APPEND) != 0 ||
+      !is_zero(static_cast<const char*>(data), size)) {
     return false;
   }
   const off_t start = lseek(file, 0, SEEK_CUR);

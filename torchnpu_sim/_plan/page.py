@@ -1,5 +1,6 @@
 """The page of `--html`: memory over time. It is one file, with no script and no link."""
 
+import dataclasses
 import html
 import itertools
 import math
@@ -7,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from .._report import Report
 from .._report.plan import Plan
-from .._report.plan_text import PART_NAMES, headline
+from .._report.plan_text import PART_NAMES, plan_lines
 from .._report.text import to_text
 from .._report.wording import format_size
 from .memory import Curves
@@ -18,8 +19,8 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 70, 990, 24, 400
 _COLOURS = {
     "parameters": "#0072b2",
     "optimizer_state": "#009e73",
-    "gradients": "#e69f00",
     "communication": "#cc79a7",
+    "gradients": "#e69f00",
     "activations": "#56b4e9",
     "optimizer_temporaries": "#f0e442",
 }
@@ -27,7 +28,7 @@ _OUTSIDE, _CACHE = "#777777", "#e2e2e2"
 _STYLE = """
 body { font: 15px/1.4 system-ui, sans-serif; max-width: 1000px; margin: 2em auto; padding: 0 1em;
        color: #222; background: #fff }
-h1 { font-size: 1.25em }
+h1 { font-size: 1.1em }
 svg { width: 100%; font-size: 13px }
 text { paint-order: stroke; stroke: #fff; stroke-width: 3px }
 ul { display: flex; flex-wrap: wrap; gap: .3em 1.5em; padding: 0; list-style: none }
@@ -39,14 +40,16 @@ pre { font-size: 13px; white-space: pre-wrap; overflow-wrap: anywhere; backgroun
 
 def to_page(report: Report, curves: Curves | None) -> str:
     assert report.plan is not None
-    title = html.escape(headline(report.plan))
+    title, *answer = map(html.escape, plan_lines(report.plan, brief=False))
+    findings = html.escape(to_text(dataclasses.replace(report, plan=None)))
     return "\n".join(
         [
             '<!doctype html><html lang="en"><meta charset="utf-8">',
             '<meta name="viewport" content="width=device-width">',
             f"<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>",
             *(_Chart(report.plan, curves).lines() if curves is not None else ()),
-            f"<pre>{html.escape(to_text(report))}</pre></html>\n",
+            *(["<pre>", *answer, "</pre>"] if answer else ()),
+            f"<pre>{findings}</pre></html>\n",
         ]
     )
 

@@ -10,6 +10,8 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+import torch
+
 from .. import _C
 from .._report.plan import Guess, Line, Plan, Shortage, Work
 from . import patches, ranks, roles
@@ -26,6 +28,7 @@ def start() -> "Process":
     is_mirrored = request.ranks is not None
     patches.apply_on_import([*patches.ALWAYS, *(patches.FOR_THE_MIRROR if is_mirrored else ())])
     roles.watch_modules()
+    torch.serialization.set_crc32_options(False)  # of gigabytes that nobody will keep
     process = Process(request)
     atexit.register(process.at_exit)
     os._exit = process.exit_now  # type: ignore[assignment]  # how multiprocessing's forks end
