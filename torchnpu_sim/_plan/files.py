@@ -92,8 +92,10 @@ class FileView:
                     if os.path.islink(copy) and os.readlink(copy) == _STANDS_FOR:
                         continue
                     status = os.stat(copy)
-                    if stat.S_ISREG(status.st_mode):
-                        change = "replace" if os.path.lexists(path) else "create"
+                    old_size = os.path.getsize(path) if os.path.exists(path) else None
+                    # Locks are empty files.
+                    if stat.S_ISREG(status.st_mode) and (status.st_size or old_size):
+                        change = "create" if old_size is None else "replace"
                         yield FileChange(path, change, status.st_size)
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ begins more work, so that the last step is whole, and has been logged.
 
 import dataclasses
 import threading
+import warnings
 from collections import Counter
 from collections.abc import Callable
 
@@ -82,6 +83,7 @@ class Steps:
         self.ends.append(now)
         if not self._is_due and min(self._counts.values()) >= self._limit:
             self._is_due = True
+            warnings.filterwarnings("ignore", ".*when there are global hooks on modules")
             register_module_forward_pre_hook(self._before_forward)
 
     @torch._disable_dynamo
