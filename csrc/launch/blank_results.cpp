@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "device/allocator.h"
+#include "driver/findings.h"
 #include "launch/aliases.h"
 #include "launch/call_signature.h"
 #include "launch/chip/chip_kernel.h"
@@ -67,6 +68,7 @@ std::shared_ptr<const Prediction> ask_meta(const Call& call) {
       call.op.redispatchBoxed(kMeta, &stack);
     }
   };
+  const std::int64_t errors = driver::errors_found_by_this_thread();
   try {
     auto prediction = std::make_shared<Prediction>();
     prediction->results = meta_arguments(call, prediction->written);
@@ -80,6 +82,9 @@ std::shared_ptr<const Prediction> ask_meta(const Call& call) {
     }
     return prediction;
   } catch (const std::exception& error) {
+    if (driver::errors_found_by_this_thread() != errors) {
+      throw; // a formula has applied the chip's limits, and the refusal is counted
+    }
     const std::string_view message = error.what();
     if (message.starts_with("KeyboardInterrupt") || message.starts_with("SystemExit")) {
       throw; // a signal has reached a Meta kernel in Python

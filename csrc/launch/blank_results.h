@@ -16,7 +16,8 @@ namespace torchnpu_sim {
 /// No value is written. Results that are not tensors are those of the Meta kernel.
 ///
 /// Unset, with nothing changed, if Meta cannot tell: there is no kernel, it refuses the arguments,
-/// an operand is not dense, or a shape depends on the data. May take the interpreter's lock.
+/// an operand is not dense, or a shape depends on the data. Throws if a reference
+/// kernel finds that the chip would refuse the call. May take the interpreter's lock.
 C10_EXPORT std::optional<Stack> blank_results(const Call& call);
 
 /// A call as the Meta kernel has left it, with the chip's departures. Its tensors are meta tensors.

@@ -131,7 +131,9 @@ bool is_large(const at::Tensor& tensor) {
     return false;
   }
   const at::ScalarType dtype = tensor.scalar_type();
-  const bool holds_indices = at::isIntegralType(dtype, /*includeBool=*/true) && dtype != at::kChar;
+  const bool masks_attention = dtype == at::kBool && tensor.dim() >= 4; // each layer keeps a copy
+  const bool holds_indices =
+      at::isIntegralType(dtype, /*includeBool=*/true) && dtype != at::kChar && !masks_attention;
   const std::size_t limit = holds_indices ? limits().indices : limits().numbers;
   return tensor.nbytes() > limit && extent_of(tensor).size > limit; // it may be expanded
 }

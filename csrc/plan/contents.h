@@ -16,7 +16,7 @@ using driver::planning;
 
 /// The most bytes of a tensor that has values.
 struct Limits {
-  std::size_t numbers = std::size_t{256} << 10; // floating point, and int8
+  std::size_t numbers = std::size_t{256} << 10; // floating point, int8, and masks of attention
   std::size_t indices = std::size_t{16} << 20;  // other integers, and bool
 };
 Limits& limits();

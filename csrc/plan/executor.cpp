@@ -9,6 +9,7 @@
 #include "launch/pointer_kernel.h"
 #include "plan/flops.h"
 #include "plan/host.h"
+#include "plan/miniature.h"
 #include "plan/planned_call.h"
 
 namespace torchnpu_sim::plan {
@@ -80,6 +81,11 @@ class PlanExecutor final : public Executor {
     if (!wants_to_skip && call.plan.may_allocate) {
       const std::shared_ptr<const Prediction> prediction = predict(call);
       wants_to_skip = prediction != nullptr && has_large_results(*prediction);
+    }
+    if (wants_to_skip && looks_mistaken(call)) {
+      Stack results = compute_now(call);
+      planned.pass_on_content(results);
+      return results;
     }
     Stack results = planned.carry_out(wants_to_skip, [&] { return compute_now(call); });
     count(planned.was_skipped(), flops_of(call, results));

@@ -4,6 +4,7 @@
 #include "driver/stream_turn.h"
 #include "launch/kernel_run.h"
 #include "plan/guesses.h"
+#include "plan/miniature.h"
 #include "plan/upper_bounds.h"
 
 namespace torchnpu_sim::plan {
@@ -29,12 +30,9 @@ void for_each_new_result(const Call& call, const Stack& results, const Visit& vi
   }
 }
 
-/// Meta does not check every dtype, and an error that speaks of one is no guess's fault.
 bool could_stem_from_values(const std::exception& error) {
-  const auto* torchs = dynamic_cast<const c10::Error*>(&error);
-  const std::string_view message = torchs != nullptr ? torchs->msg().c_str() : error.what();
   return dynamic_cast<const c10::NotImplementedError*>(&error) == nullptr &&
-         message.substr(0, message.find('\n')).find("type") == std::string_view::npos;
+         !speaks_of_types(error);
 }
 
 } // namespace

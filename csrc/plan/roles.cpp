@@ -25,6 +25,9 @@ Role read_role(const c10::OperatorHandle& op) {
   role.initialises = is_one_of({"fill_", "zero_", "_foreach_zero_", "normal_", "uniform_"}) ||
                      is_one_of({"random_", "bernoulli_", "exponential_"});
   role.copies = is_one_of({"copy_", "_foreach_copy_"});
+  role.has_lax_meta =
+      is_one_of({"mm", "addmm", "convolution", "native_layer_norm", "fill_", "masked_fill_"}) ||
+      is_one_of({"masked_fill", "index_put_", "_index_put_impl_", "index_add_", "index_add"});
   role.reads_values =
       op.hasTag(at::Tag::dynamic_output_shape) || op.hasTag(at::Tag::data_dependent_output);
   return role;

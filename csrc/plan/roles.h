@@ -19,6 +19,7 @@ struct Role {
   bool initialises = false;  // it writes its first argument, from no other tensor
   bool copies = false;       // into its first argument
   bool reads_values = false; // for the host, or for the shape of a result
+  bool has_lax_meta = false; // its Meta kernel passes dtypes that the real one refuses
 
   /// Whether a written argument loses its old values.
   bool overwrites(const Call& call, std::size_t argument) const {

@@ -11,7 +11,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from support import ROOT, found, run_python
 from support.ascendc import build_once, launch
-from support.warm import warm
+from support.warm import TRANSFORMERS, warm
 from torchnpu_sim import _C
 
 LARGE = (512, 512)
@@ -157,7 +157,7 @@ def test_checks_of_health_pass():
 
 
 @warm()
-def test_a_guess_causes_no_error_but_a_mistake_does():
+def test_only_known_values_cause_errors():
     guess = hollow().sum(0)
     assert content_of(F.binary_cross_entropy(guess + 1, guess)) == "guessed"
     assert guess[(guess * 9999).long()].shape == guess.shape
@@ -165,10 +165,26 @@ def test_a_guess_causes_no_error_but_a_mistake_does():
     assert found("refusal") == []
     with pytest.raises(IndexError):
         torch.ones(3, device="npu")[torch.tensor([3], device="npu")]
-    with pytest.raises(RuntimeError, match="cannot be multiplied"):
-        hollow() @ hollow(513, 512)
-    with pytest.raises(RuntimeError, match="must match"):
-        hollow().add_(hollow(512, 513))
+
+
+MISTAKES = {
+    "cannot be multiplied": lambda x: x @ hollow(513, 512),
+    "must match": lambda x: x.add_(hollow(512, 513)),
+    "should be the same": lambda x: F.conv1d(x, hollow(4, 512, 3).bfloat16()),
+    "mixed dtype": lambda x: F.layer_norm(x, (512,), x[0].bfloat16()),
+    "dtypes match": lambda x: x.index_put_((torch.arange(512).npu(),), x.half()),
+    "without overflow": lambda x: x.half().masked_fill(x > 0, -1e9),
+    "c10::Half": lambda x: x.half().fill_(1e9),
+    "boolean masks": lambda x: x.masked_fill(x, 0),
+    "more than one element": lambda x: x[0].expand(LARGE).add_(1),
+}
+
+
+@warm()
+def test_a_skipped_kernel_raises_for_a_mistake():
+    for message, mistake in MISTAKES.items():
+        with pytest.raises(RuntimeError, match=message):
+            mistake(hollow())
 
 
 @warm()
@@ -187,6 +203,24 @@ def test_loss_scaling_and_clipping_let_the_optimizer_step():
     assert (optimizer.state[model.weight]["step"], scaler.get_scale()) == (3, 2**16)
 
 
+@warm(TRANSFORMERS)
+def test_experts_get_tokens_and_sampling_fills_its_cache():
+    import transformers
+
+    _C.start_planning()
+    config = transformers.MixtralConfig(num_hidden_layers=1)
+    model = transformers.AutoModelForCausalLM.from_config(config, experts_implementation="eager")
+    model.to("npu", torch.bfloat16)
+    ids = torch.randint(3, 32000, (2, 512), device="npu")
+    before = _C.plan_counters()["flops"]
+    model.model.layers[0].mlp(hollow(2, 512, 4096).bfloat16())
+    for_each_token = 2 * 4096 * (8 + 2 * 3 * 14336)  # the router, and two experts
+    assert _C.plan_counters()["flops"] - before == 1024 * for_each_token
+    model(ids, labels=ids).loss.backward()
+    assert all(each.grad is not None for each in model.parameters())
+    assert model.generate(ids, do_sample=True, top_p=0.9, max_new_tokens=20).shape == (2, 532)
+
+
 @warm()
 def test_the_rules_judge_skipped_kernels():
     import torch_npu
@@ -198,7 +232,11 @@ def test_the_rules_judge_skipped_kernels():
         torch_npu.npu_rms_norm(x, x[0], -1.0)
     with pytest.raises(RuntimeError, match="gamma must have the shape"):
         torch_npu.npu_rms_norm(x, x[0, :3])
-    assert [op for op, _ in found("refusal")] == ["aten::expm1", "npu::npu_rms_norm"]
+    with pytest.raises(RuntimeError, match="not supported"):  # inside a reference kernel
+        torch_npu.npu_add_rms_norm(x.int(), x.int(), x[0].int())
+    assert dict(found("refusal")) == dict.fromkeys(
+        ["aten::expm1", "npu::npu_rms_norm", "npu::npu_add_rms_norm"], 1
+    )
 
 
 @warm(TORCHNPU_SIM_SANITIZE="1")
