@@ -40,6 +40,9 @@ Driver::Driver(const Settings& settings, const AllocatorConfig& config)
       allocator.start_plan();
       allocator.set_aside(static_cast<std::int64_t>(*planned_context));
     }
+    scratch_allocators_.emplace_back(
+        CachingAllocator::Options{
+            .device = device, .capacity = kOneExbibyte, .timeline = &timeline()});
   }
 }
 
@@ -112,9 +115,11 @@ void Driver::plan_memory(std::size_t context_bytes) {
 }
 
 BlockRef Driver::find_block(Address address) {
-  for (CachingAllocator& allocator : allocators_) {
-    if (BlockRef block = allocator.find(address)) {
-      return block;
+  for (auto* allocators : {&allocators_, &scratch_allocators_}) {
+    for (CachingAllocator& allocator : *allocators) {
+      if (BlockRef block = allocator.find(address)) {
+        return block;
+      }
     }
   }
   return {};

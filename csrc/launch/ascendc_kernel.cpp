@@ -4,9 +4,11 @@
 #include <c10/util/ScopeExit.h>
 
 #include "ascendc/host.h"
+#include "device/stream_queue.h"
 #include "device/synchronize.h"
+#include "launch/kept_tensors.h"
 #include "launch/kernel_run.h"
-#include "launch/pointer_kernel.h"
+#include "launch/pipeline.h"
 
 namespace torchnpu_sim {
 namespace {
@@ -21,9 +23,12 @@ const ascendc::Grid& grid_of(const Call& call) {
   return *static_cast<GridCapsule&>(*call.arguments[0].toCapsule()).grid;
 }
 
-class AscendcKernel final : public PointerKernel {
+class AscendcKernel final : public Kernel {
  public:
-  std::vector<driver::Address> pointers(const Call& call) const override {
+  AscendcKernel() : Kernel(Route::Handwritten, TensorKind::Dense) {}
+
+  std::string_view name_of(const Call& call) const override { return grid_of(call).name; }
+  std::vector<driver::Address> addresses_in(const Call& call) const override {
     return grid_of(call).pointers;
   }
 
@@ -60,6 +65,28 @@ void ascendc::launch(std::shared_ptr<const Grid> grid) {
   const auto restore = c10::make_scope_exit(
       [&selected, outer = std::exchange(selected, stream.id)] { selected = outer; });
   kernel->run(op, c10::DispatchKeySet(c10::DispatchKey::PrivateUse1), arguments);
+}
+
+void ascendc::move_bytes(
+    const char* name,
+    driver::Stream stream,
+    std::initializer_list<const void*> pointers,
+    std::function<void()> move) {
+  if (!defers(stream)) {
+    move();
+    return;
+  }
+  auto task = std::make_shared<PlainTask>(
+      name, StreamTask::Kind::Kernel, [move = std::move(move)](driver::Stream) { move(); });
+  KeptTensors kept(*task);
+  for (const void* pointer : pointers) {
+    kept.keep(reinterpret_cast<driver::Address>(pointer));
+  }
+  submit(stream, std::move(task));
+}
+
+void ascendc::check_host_may_move_bytes(const char* name) {
+  check_blocking_copy(name);
 }
 
 void ascendc::host_waits_for(driver::Stream stream) {

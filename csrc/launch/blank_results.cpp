@@ -128,7 +128,14 @@ c10::DataPtr blank_bytes(std::size_t nbytes, c10::Device device) {
   return device.is_cpu() ? host_allocator()->allocate(nbytes) : allocate(index_of(device), nbytes);
 }
 
-/// As `out=` is resized, except that a storage which must grow loses its values.
+} // namespace
+
+std::shared_ptr<const Prediction> predict(const Call& call) {
+  static auto* const cache = new PredictionCache;
+  std::optional<std::string> signature = signature_of(call);
+  return signature.has_value() ? cache->get(std::move(*signature), call) : ask_meta(call);
+}
+
 void resize_like(const at::Tensor& operand, const at::Tensor& meta) {
   if (operand.sizes() == meta.sizes() && operand.strides() == meta.strides()) {
     return;
@@ -142,14 +149,6 @@ void resize_like(const at::Tensor& operand, const at::Tensor& meta) {
     storage.set_nbytes(nbytes);
   }
   set_geometry(operand, meta.sizes(), meta.strides(), operand.storage_offset());
-}
-
-} // namespace
-
-std::shared_ptr<const Prediction> predict(const Call& call) {
-  static auto* const cache = new PredictionCache;
-  std::optional<std::string> signature = signature_of(call);
-  return signature.has_value() ? cache->get(std::move(*signature), call) : ask_meta(call);
 }
 
 at::Tensor blank_like(const at::Tensor& meta, c10::Device device) {

@@ -11,8 +11,10 @@
 #include "device/counted_errors.h"
 #include "device/device.h"
 #include "device/generator.h"
+#include "device/stream_queue.h"
 #include "driver/planning.h"
 #include "driver/stream_turn.h"
+#include "launch/kept_tensors.h"
 #include "launch/kernel_run.h"
 #include "launch/launch_watcher.h"
 #include "launch/span_overrun.h"
@@ -109,6 +111,10 @@ Launch::Launch(std::string_view name, c10::Device device) {
     watcher->launching();
   }
   state_ = std::make_unique<State>(name, device);
+  if (defers(state_->run.stream())) {
+    refuse_to_defer(
+        name, "a Launch outside a kernel that the yaml or torchnpu_sim::launched has registered");
+  }
 }
 
 Launch::~Launch() {

@@ -161,7 +161,9 @@ Content content_of(const c10::Storage& storage) {
 
 std::optional<Content> content_of(driver::Block& block, std::size_t begin, std::size_t nbytes) {
   const std::scoped_lock lock(contents_mutex());
-  const std::unique_ptr<driver::Contents>& contents = block.bytes.contents;
+  const driver::Block& owner = driver::owner_of_bytes(block);
+  const std::unique_ptr<driver::Contents>& contents = owner.bytes.contents;
+  begin += block.address - owner.address;
   return contents != nullptr ? std::optional(contents->of(begin, begin + nbytes)) : std::nullopt;
 }
 
@@ -177,7 +179,9 @@ void set_content(const at::Tensor& tensor, Content content) {
 
 void set_content(driver::Block& block, std::size_t begin, std::size_t nbytes, Content content) {
   const std::scoped_lock lock(contents_mutex());
-  std::unique_ptr<driver::Contents>& contents = block.bytes.contents;
+  driver::Block& owner = driver::owner_of_bytes(block);
+  std::unique_ptr<driver::Contents>& contents = owner.bytes.contents;
+  begin += block.address - owner.address;
   if (contents == nullptr) {
     contents = std::make_unique<driver::Contents>();
   }

@@ -6,7 +6,6 @@
 #include "launch/handwritten_kernel.h"
 #include "launch/kernel_run.h"
 #include "launch/launch_watcher.h"
-#include "launch/pointer_kernel.h"
 #include "plan/flops.h"
 #include "plan/host.h"
 #include "plan/miniature.h"
@@ -67,11 +66,20 @@ std::shared_ptr<const Prediction> predict_from(
   return prediction;
 }
 
+std::vector<driver::Address> pointers_of(const Call& call) {
+  std::vector<driver::Address> pointers = call.kernel.addresses_in(call);
+  for (const c10::IValue& argument : call.arguments) {
+    for_each_tensor(
+        argument, [&](const at::Tensor& tensor) { pointers.push_back(address_of(tensor)); });
+  }
+  return pointers;
+}
+
 class PlanExecutor final : public Executor {
  public:
   Stack execute(const Call& call) override {
-    if (const auto* kernel = dynamic_cast<const PointerKernel*>(&call.kernel)) {
-      return execute_on_pointers(call, kernel->pointers(call));
+    if (!call.arguments.empty() && call.arguments[0].isCapsule()) { // of AscendC or Triton
+      return execute_on_pointers(call);
     }
     PlannedCall planned(call);
     if (dynamic_cast<const HandwrittenKernel*>(&call.kernel) != nullptr) {
@@ -90,6 +98,12 @@ class PlanExecutor final : public Executor {
     Stack results = planned.carry_out(wants_to_skip, [&] { return compute_now(call); });
     count(planned.was_skipped(), flops_of(call, results));
     return results;
+  }
+
+  bool passes_values(const at::Tensor& from, const at::Tensor& to) override {
+    const Content content = content_of(from);
+    set_content(to, content);
+    return content != Content::Hollow;
   }
 
   Counters counters() const { return {launches_, skipped_, flops_}; }
@@ -146,10 +160,10 @@ class PlanExecutor final : public Executor {
 
   /// Nothing says what such a kernel writes, and its checks would take a guess for a mistake. So it
   /// runs only on known memory. If it is skipped, what nothing has written yet counts as a result.
-  Stack execute_on_pointers(const Call& call, const std::vector<driver::Address>& pointers) {
+  Stack execute_on_pointers(const Call& call) {
     std::vector<driver::BlockRef> blocks;
     bool can_run = true;
-    for (const driver::Address pointer : pointers) {
+    for (const driver::Address pointer : pointers_of(call)) {
       if (driver::BlockRef block = driver::Driver::get().find_block(pointer)) {
         const std::optional<Content> content = content_of(*block, 0, block->requested);
         const std::size_t limit = content.has_value() ? limits().indices : limits().numbers;

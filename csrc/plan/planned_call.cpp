@@ -92,7 +92,9 @@ void PlannedCall::record_read(bool results_were_predicted) const {
     // A guess on the host was recorded when it came there.
     const Content deciding = selectors_.value_or(inputs_);
     if (deciding == Content::Hollow || (is_on_device && deciding == Content::Guessed)) {
-      record_guess_read(call_.plan.name, call_.op.hasTag(at::Tag::dynamic_output_shape));
+      const bool is_the_programs = !driver::SuspendRules::active(); // and not, say, a repr's
+      record_guess_read(
+          call_.plan.name, is_the_programs && call_.op.hasTag(at::Tag::dynamic_output_shape));
     }
   }
 }
@@ -174,9 +176,8 @@ Stack PlannedCall::skip(const Prediction& prediction, std::vector<at::Tensor> al
 /// The profiler and the sanitizer see a skipped kernel as they would a computed one.
 void PlannedCall::show_to_the_watchers(const Stack& results) const {
   const driver::Stream own = call_.stream();
-  const bool has_peer = call_.mixes_devices() && call_.other_device->type() == kNPU;
-  const driver::Stream stream = // a copy between devices runs on its source's
-      has_peer ? driver::selection.stream(index_of(*call_.other_device)) : own;
+  const driver::Stream stream = call_.peer_stream(); // a copy between devices runs on its source's
+  const bool has_peer = stream != own;
   const driver::StreamTurn turn(own, stream);
   if (has_peer) {
     stream_wait(stream, clock_of(own));

@@ -23,6 +23,7 @@ void bind_departures(py::module_& module);
 void bind_driver(py::module_& module);
 void bind_findings(py::module_& module);
 void bind_formats(py::module_& module);
+void bind_graphs(py::module_& module);
 void bind_hccl(py::module_& module);
 void bind_memory(py::module_& module);
 void bind_parity(py::module_& module);
@@ -31,5 +32,6 @@ void bind_planning(py::module_& module);
 void bind_reference(py::module_& module);
 void bind_rules(py::module_& module);
 void bind_tensor_lists(py::module_& module);
+void bind_triton(py::module_& module);
 
 } // namespace torchnpu_sim::python

@@ -189,10 +189,6 @@ void locate_calls(py::object hidden, py::object installed) {
   conditions::set_caller_test(&is_innermost);
 }
 
-driver::Origin current_origin() {
-  return find_origin();
-}
-
 const std::string* innermost_file() {
   const std::string* name = nullptr;
   walk_frames([&](PyFrameObject* /*frame*/, PyCodeObject* code) {

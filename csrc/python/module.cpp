@@ -53,6 +53,7 @@ PYBIND11_MODULE(_C, module) {
   bind_departures(module);
   bind_findings(module);
   bind_formats(module);
+  bind_graphs(module);
   bind_hccl(module);
   bind_memory(module);
   bind_parity(module);
@@ -61,6 +62,7 @@ PYBIND11_MODULE(_C, module) {
   bind_reference(module);
   bind_rules(module);
   bind_tensor_lists(module);
+  bind_triton(module);
 }
 
 } // namespace torchnpu_sim::python

@@ -39,7 +39,7 @@ Allocators& allocating_places() {
 
 std::int64_t number_of_place() {
   const std::string* innermost = innermost_file();
-  driver::Origin origin = current_origin();
+  driver::Origin origin = driver::current_origin();
   Allocators& known = allocating_places();
   const std::scoped_lock lock(known.mutex);
   const auto [entry, is_new] = known.numbers.try_emplace(

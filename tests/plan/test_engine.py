@@ -264,6 +264,26 @@ def test_an_ascendc_kernel_runs_only_on_known_memory(ascendc_kernels):
 
 
 @warm()
+def test_a_graph_replays_what_has_values_and_skips_the_rest():
+    weight, position = hollow(2**14, 2**14), torch.zeros(1, dtype=torch.int64, device="npu")
+    (weight @ weight).sum(0)
+    graph, before = torch.npu.NPUGraph(), host_peak_mib()
+    with torch.npu.graph(graph):
+        product = weight @ weight
+        sums = product.sum(0)
+        doubled = position.add_(1) * 2
+    reserved = torch.npu.max_memory_reserved()
+    for _ in range(3):
+        graph.replay()
+    assert [content_of(each) for each in (product[0], sums, doubled)] == [
+        *("hollow", "guessed", "known")
+    ]
+    assert (doubled.item(), sums.min() >= 0.5) == (6, True)
+    assert torch.npu.max_memory_reserved() == reserved
+    assert host_peak_mib() - before < 200
+
+
+@warm()
 def test_flops_are_those_of_torchs_counter():
     def step(device):
         x = torch.ones(4, 8, 128, 64, device=device, requires_grad=True)

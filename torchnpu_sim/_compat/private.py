@@ -14,7 +14,11 @@ from torch.autograd import forward_ad
 from torch.overrides import _get_current_function_mode_stack
 from torch.utils import _pytree
 from torch.utils._device import DeviceContext
-from torch.utils._python_dispatch import _disable_current_modes, is_traceable_wrapper_subclass
+from torch.utils._python_dispatch import (
+    TorchDispatchMode,
+    _disable_current_modes,
+    is_traceable_wrapper_subclass,
+)
 
 __all__ = ["is_fake"]
 
@@ -27,6 +31,7 @@ register_namedtuple = _pytree._register_namedtuple
 # The device
 
 NPU_DEVICE_TYPE = int(torch._C._autograd.DeviceType.PrivateUse1.value)
+AcceleratorGraph = torch._C._acceleratorGraph  # the public subclass takes its pool when it is made
 
 
 def register_device_module(name: str, module: ModuleType) -> None:
@@ -97,6 +102,20 @@ def skipped_by_dynamo(function: _F, *, recursive: bool = False) -> _F:
 def hidden_from_dynamo(function: _F) -> _F:
     """The same, for all that the function calls too."""
     return skipped_by_dynamo(function, recursive=True)
+
+
+def breaks_graphs(function: _F, reason: str) -> _F:
+    """Like `hidden_from_dynamo`, and a compiled caller ends its graph rather than trace it."""
+    vars(function).update(_torchdynamo_disable=True, _torchdynamo_disable_msg=reason)
+    return hidden_from_dynamo(function)
+
+
+class DispatchMode(TorchDispatchMode):
+    """One whose first call does not import Dynamo. Hide its `__torch_dispatch__` yourself."""
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False
 
 
 def has_function_mode() -> bool:

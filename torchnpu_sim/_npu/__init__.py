@@ -6,7 +6,7 @@ import torch
 
 from .. import _C
 from .._compat.private import constant_in_graphs as _constant_in_graphs
-from . import amp, memory, random, streams, utils
+from . import amp, graphs, memory, npugraph_ex, random, streams, utils  # noqa: F401
 from ._devices import (
     can_device_access_peer,
     current_device,
@@ -22,6 +22,7 @@ from ._devices import (
     synchronize,
 )
 from ._external_event import ExternalEvent
+from ._graph_updates import NpuGraphOpHandler, register_npu_graph_handler
 from ._options import (
     are_compatible_impl_enabled,
     config,
@@ -45,6 +46,7 @@ from ._tensor_types import (
     LongTensor,
     ShortTensor,
 )
+from .graphs import *  # noqa: F403
 from .memory import *  # noqa: F403
 from .mstx import mstx
 from .random import *  # noqa: F403
@@ -54,7 +56,6 @@ from .streams import (
     StreamContext,
     current_stream,
     default_stream,
-    is_current_stream_capturing,
     set_stream,
     stream,
 )
@@ -72,6 +73,7 @@ __all__ = [
     "HalfTensor",
     "IntTensor",
     "LongTensor",
+    "NpuGraphOpHandler",
     "ShortTensor",
     "Stream",
     "StreamContext",
@@ -92,14 +94,15 @@ __all__ = [
     "get_device_name",
     "get_device_properties",
     "get_soc_version",
+    "graphs",
     "init",
     "is_available",
     "is_bf16_supported",
-    "is_current_stream_capturing",
     "is_initialized",
     "is_jit_compile_false",
     "matmul",
     "mstx",
+    "register_npu_graph_handler",
     "set_compile_mode",
     "set_device",
     "set_option",
@@ -110,6 +113,7 @@ __all__ = [
     "use_compatible_impl",
     "utils",
 ]
+__all__ += graphs.__all__
 __all__ += memory.__all__
 __all__ += random.__all__
 
