@@ -101,7 +101,7 @@ def _rules(sources: list[Path]) -> str:
         deps="gcc",
     )
     writer.rule("link", f"{compiler} -shared $in $libraries {link_flags} -o $out", "Linking")
-    writer.rule("link_alone", f"{compiler} -shared -Wl,--as-needed $in -o $out", "Linking")
+    writer.rule("link_alone", f"{compiler} -shared -Wl,--as-needed $in -ldl -o $out", "Linking")
 
     header = f"{_PRECOMPILED}.gch"
     variables = {"flags": "-x c++-header", "subject": "torch's headers"}

@@ -28,8 +28,7 @@ def register() -> None:
     _hccl.register()
     _C.locate_calls(_hidden_files(), _installed_files())
     _triton.adapt_when_imported()
-    if _plan.REQUEST_VARIABLE in os.environ:
-        importlib.import_module(f"{_plan.__name__}.process").start()
+    _plan.join_if_asked()
 
 
 def finish_autoload() -> None:

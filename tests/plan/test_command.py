@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support import ROOT
 from support.launcher import line_of, write_script
 from support.planning import JOBS, MIB, command
 from torchnpu_sim import _cli
@@ -99,6 +100,13 @@ def test_a_failure_gets_no_verdict_even_if_a_pipe_hides_it(tmp_path):
     assert outcome.lines("torchnpu_sim plan: no verdict, since a process of the command failed.")
 
 
+def test_a_process_that_has_lost_the_view_does_not_start(tmp_path):
+    code = "import torch; torch.save(torch.ones(1), 'weights')"
+    outcome = command("plan", "--", "env", "LD_PRELOAD=", "python", "-c", code, folder=tmp_path)
+    assert (outcome.status, contents(tmp_path)) == (1, {})
+    assert "has lost the library that protects your files" in outcome.output
+
+
 @pytest.mark.parametrize(
     ("words", "status", "doubt"),
     [
@@ -140,3 +148,14 @@ def test_trainer_resumes_saves_and_rotates_and_its_checkpoint_stays(tmp_path):
         "out/checkpoint-4/model.safetensors": "create",
         "out/checkpoint-4/optimizer.pt": "create",
     }.items() <= left_out(outcome, tmp_path).items()
+
+
+@pytest.mark.slow
+def test_the_example_prints_what_the_docs_show(tmp_path):
+    flags = ["--chip", "Ascend910B4", "--ranks", "8"]
+    outcome = command(
+        "plan", *flags, "--", "python", ROOT / "examples/train_llama.py", folder=tmp_path
+    )
+    for page in "README.md", "docs/guide/plan.md":
+        shown = re.search(r"torchnpu_sim plan: .*\n.*\n(     .*\n){3}", (ROOT / page).read_text())
+        assert shown[0] in outcome.output

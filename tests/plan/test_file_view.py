@@ -79,7 +79,8 @@ def test_a_shell_sees_its_changes_and_they_are_listed(view, tmp_path):
     before = tree(tmp_path)
     script = """set -e
         mkdir -p new/deep; cd new/deep; echo made > file; pwd -P; cd ../..
-        cp -r old twin; rm -r old; rm gone; mv new/deep/file latest; echo more | tee -a log >/dev/null
+        cp -r old twin; rm -r old; rm gone; mv new/deep/file latest
+        echo more | tee -a log >/dev/null
         sed -i s/real/edited/ twin/inner/weights; chmod 600 log; touch log
         cat latest log twin/inner/weights; find . -type f | sort
     """

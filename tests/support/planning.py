@@ -8,7 +8,7 @@ from pathlib import Path
 from support import ROOT, run_isolated
 from support.launcher import CLEAN
 from support.ranks import LOOPBACK
-from torchnpu_sim import Report, _C, _cli
+from torchnpu_sim import _C, Report, _cli
 from torchnpu_sim._plan import answer, process
 from torchnpu_sim._plan.request import Overheads, Request
 

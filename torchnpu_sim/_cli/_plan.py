@@ -21,7 +21,7 @@ _NOTICE = (
     "No file will be changed."
 )
 _UNLOCKED = (
-    "This kernel has no Landlock, so a program that bypasses the C library could have changed files."
+    "This kernel has no Landlock, so a program that bypasses the C library may have changed files."
 )
 
 

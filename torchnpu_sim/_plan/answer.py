@@ -46,7 +46,12 @@ def conclude(request: Request, report: Report, status: int) -> tuple[Plan, Curve
     if len(plans) > 1:
         notes += (f"This is the fullest of {len(plans)} processes, each on cards of its own.",)
     return dataclasses.replace(
-        plan, verdict=verdict, doubt=doubt, margin_bytes=margin, guesses=_guesses(plans), notes=notes
+        plan,
+        verdict=verdict,
+        doubt=doubt,
+        margin_bytes=margin,
+        guesses=_guesses(plans),
+        notes=notes,
     ), curves
 
 

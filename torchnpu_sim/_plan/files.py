@@ -102,6 +102,16 @@ class FileView:
         shutil.rmtree(self._folder, ignore_errors=True)
 
 
+def require_view() -> None:
+    """Ends a process of a plan that could write valueless tensors to the real files."""
+    is_loaded = os.fsencode(_LIBRARY.name) in Path("/proc/self/maps").read_bytes()
+    if not is_loaded or not os.environ.get("_TORCHNPU_SIM_VIEW"):
+        raise SystemExit(
+            "torchnpu-sim plan: this process has lost the library that protects your files. To "
+            'preload another, keep ours: LD_PRELOAD="another.so:$LD_PRELOAD".'
+        )
+
+
 def _landlock_rules(writable: list[Path]) -> int | None:
     """A descriptor of rules that forbid every other change, or None if the kernel lacks them."""
     syscall = ctypes.CDLL(None).syscall

@@ -1,6 +1,7 @@
 """From the lives of a device's blocks to what holds its memory, at the peak and over time."""
 
 import dataclasses
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 
@@ -62,7 +63,7 @@ class DeviceMemory:
     def curves(self, step_ends: list[int]) -> Curves:
         total = self._held(np.ones(len(self._lives), bool))
         edges = np.unique(np.linspace(0, self._end, _MOST_POINTS + 1).astype(int))
-        stretches = zip(edges[:-1], edges[1:], strict=True)
+        stretches = itertools.pairwise(edges)
         times = np.unique([self.peak_time, *(a + total[a:b].argmax() for a, b in stretches)])
         parts = {role: self._held(self._roles == n)[times].tolist() for n, role in enumerate(ROLES)}
         births = np.searchsorted(self._lives["born"], times, side="right")

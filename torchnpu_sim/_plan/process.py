@@ -4,6 +4,7 @@ import atexit
 import bisect
 import contextlib
 import dataclasses
+import itertools
 import json
 import os
 import sys
@@ -74,7 +75,8 @@ class Process:
         steps, now = self._steps, Moment.now()
         memories = {
             device: DeviceMemory(
-                device, [(start.time_of(device), end.time_of(device)) for start, end in steps.updates]
+                device,
+                [(start.time_of(device), end.time_of(device)) for start, end in steps.updates],
             )
             for device, time in enumerate(now.times)
             if time > 0
@@ -100,7 +102,7 @@ class Process:
             holders=memory.holders(),
             shortage=shortage,
             stopped=steps.has_stopped,
-            steps=tuple(after - before for before, after in zip(totals, totals[1:], strict=False)),
+            steps=tuple(after - before for before, after in itertools.pairwise(totals)),
             whole_run=now.work,
             guesses=tuple(map(_guess, _C.guess_reads())),
             notes=tuple(

@@ -24,7 +24,9 @@ def headline(plan: Plan) -> str:
         return printable(f"{start}, since {plan.doubt}.")
     who = f"Each of {plan.ranks} ranks" if plan.ranks > 1 else "It"
     needs = f"needs {'at least ' if plan.doubt else ''}{format_size(plan.needed_bytes)}"
-    return printable(f"{start}. {who} {needs}, and {plan.chip} has {format_size(plan.total_bytes)}.")
+    return printable(
+        f"{start}. {who} {needs}, and {plan.chip} has {format_size(plan.total_bytes)}."
+    )
 
 
 def plan_lines(plan: Plan, brief: bool) -> Iterator[str]:
@@ -52,9 +54,10 @@ def _reasons(plan: Plan) -> Iterator[str]:
         yield f"That leaves less than {margin} for what is not modelled, such as workspaces."
     if (shortage := plan.shortage) is not None:
         when = f" in step {shortage.step}" if shortage.step <= len(plan.steps) else ""
-        asked = shortage.asked_bytes
+        size = shortage.asked_bytes
+        asked = format_size(size) if size else "a context or hccl's buffers"
         yield (
-            f"It runs out{when}, asking for {format_size(asked) if asked else 'a context or buffers'}"
+            f"It runs out{when}, asking for {asked}"
             f" with {format_size(shortage.allocated_bytes)} allocated and "
             f"{format_size(shortage.reserved_bytes)} reserved."
         )

@@ -25,7 +25,9 @@ def to_text(report: Report, *, brief: bool = False, asked_for: Collection[str] =
         lines += (f"  {peak}" for peak in peaks)
     if any(section.left_out for section in shown):
         command = "run" if report.plan is None else "plan"
-        lines.append(f"To list every place, give --all or --report FILE to `torchnpu-sim {command}`.")
+        lines.append(
+            f"To list every place, give --all or --report FILE to `torchnpu-sim {command}`."
+        )
     if report.plan is not None:
         lines += ["", *plan_lines(report.plan, brief)]
     return "\n".join(lines)

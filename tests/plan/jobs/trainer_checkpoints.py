@@ -6,7 +6,11 @@ import torch
 from transformers import LlamaConfig, LlamaForCausalLM, Trainer, TrainingArguments
 
 config = LlamaConfig(
-    vocab_size=1024, hidden_size=128, intermediate_size=1024, num_hidden_layers=1, num_attention_heads=2
+    vocab_size=1024,
+    hidden_size=128,
+    intermediate_size=1024,
+    num_hidden_layers=1,
+    num_attention_heads=2,
 )
 model = LlamaForCausalLM(config)
 model.save_pretrained("initial")
