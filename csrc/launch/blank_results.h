@@ -18,7 +18,7 @@ namespace torchnpu_sim {
 /// Unset, with nothing changed, if Meta cannot tell: there is no kernel, it refuses the arguments,
 /// an operand is not dense, or a shape depends on the data. Throws if a reference
 /// kernel finds that the chip would refuse the call. May take the interpreter's lock.
-C10_EXPORT std::optional<Stack> blank_results(const Call& call);
+std::optional<Stack> blank_results(const Call& call);
 
 /// A call as the Meta kernel has left it, with the chip's departures. Its tensors are meta tensors.
 struct Prediction {

@@ -54,6 +54,7 @@ interface 2:
   - _ZN12torchnpu_sim7ascendc16clean_cache_lineEm
   - _ZN12torchnpu_sim7ascendc20warn_of_misread_listEv
   - _ZN12torchnpu_sim7ascendc16copy_from_globalEPSt4bytemm
+  - _ZN12torchnpu_sim7ascendc16note_pointers_inERNS0_4GridEPKvm
   - _ZN12torchnpu_sim7ascendc16release_event_idENS0_5EventEi
   - _ZN12torchnpu_sim7ascendc17wait_for_releasedERNS0_5QueueE
   - _ZN12torchnpu_sim7ascendc4meetEl

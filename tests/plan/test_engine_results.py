@@ -43,7 +43,7 @@ def computed_samples(op, dtype):
     with contextlib.suppress(Exception):  # the chip refuses it, or it is for another device
         samples = op.sample_inputs("npu", dtype, requires_grad=op.supports_autograd)
         for sample in itertools.islice(samples, 0, 4, 3):
-            cases.append((sample, layouts(op, sample)))  # noqa: PERF401
+            cases.append((sample, layouts(op, sample)))
     return cases
 
 
@@ -64,4 +64,4 @@ def compare_with_computed_calls():
 
 @pytest.mark.slow
 def test_skipped_calls_have_the_layouts_of_computed_ones():
-    run_warm(compare_with_computed_calls, env={"TORCHNPU_SIM_WARN": "0"})
+    run_warm(compare_with_computed_calls)
