@@ -52,8 +52,13 @@ BlockRef CachingAllocator::allocate(
     note(Action::Alloc, block->address, nbytes, stream, block->context);
     if (plan_ != nullptr) {
       plan_->allocated(block->address, block->size, reserved());
-      const bool has_no_cache = stats_.num_alloc_retries != retries;
-      plan_->needs(has_no_cache ? reserved() : unreleasable_bytes(stats_), set_aside_);
+      if (stats_.num_alloc_retries != retries) { // so all that could be released has been
+        plan_->needs(reserved(), set_aside_);
+      } else if (has_graph_pools() || !expandable_.empty()) {
+        plan_->needs(unreleasable_bytes(stats_, free_blocks_), set_aside_);
+      } else {
+        plan_->needs(unreleasable_bytes(stats_), set_aside_);
+      }
     }
   }
   try {

@@ -140,7 +140,7 @@ void CachingAllocator::set_aside(std::int64_t bytes) {
     plan_->ran_out(0, stats_.allocated_bytes.all.current, reserved());
     borrowed_ = reserved() + set_aside_ - options_.capacity;
   }
-  plan_->needs(is_full ? reserved() : unreleasable_bytes(stats_), set_aside_);
+  plan_->needs(is_full ? reserved() : unreleasable_bytes(stats_, free_blocks_), set_aside_);
 }
 
 std::size_t CachingAllocator::free_bytes() const {

@@ -10,6 +10,7 @@ import torch
 import torchnpu_sim
 from support import isolated, run_isolated
 from support.planning import MIB, start_plan
+from support.warm import warm
 from torchnpu_sim import Report, _cli
 from torchnpu_sim._report.plan import FileChange, Guess, Holder, Line, Plan, Shortage, Work
 
@@ -53,6 +54,22 @@ def test_a_split_segment_is_fragmentation(tmp_path):
     assert plan.shortage == Shortage(1, 950 * MIB, 100 * MIB, 1000 * MIB)
     assert (plan.parts["activations"], plan.parts["fragmentation"]) == (1050 * MIB, 900 * MIB)
     assert [holder.bytes for holder in plan.holders] == [sum(x.nbytes + 512 for x in kept)]
+
+
+@isolated(PYTORCH_NPU_ALLOC_CONF="expandable_segments:True")
+def test_a_page_that_is_partly_used_is_needed_whole(tmp_path):
+    conclude = start_plan(tmp_path)
+    block(30)
+    assert conclude().needed_bytes == CONTEXT + 40 * MIB
+
+
+@warm()
+def test_a_graph_needs_its_pool_while_it_lives(tmp_path):
+    conclude, graph = start_plan(tmp_path), torch.npu.NPUGraph()
+    with torch.npu.graph(graph):
+        block(600).zero_()
+    block(800)
+    assert conclude().needed_bytes // (100 * MIB) == (CONTEXT + 1400 * MIB) // (100 * MIB)
 
 
 def churn(seed):
@@ -113,7 +130,7 @@ def test_a_fraction_is_a_limit_too(tmp_path):
 
 
 @pytest.mark.parametrize("fate", ["lives", "dies", "leaves"])
-@isolated()
+@warm()
 def test_parameters_are_known_without_an_optimizer(fate, tmp_path):
     conclude = start_plan(tmp_path)
     model = torch.nn.Embedding(8192, 4096, device="npu").requires_grad_(False)

@@ -7,6 +7,7 @@ from torch.distributed.device_mesh import init_device_mesh
 
 from support import isolated
 from support.planning import JOBS, MIB, command, on_two_real_ranks, start_plan
+from support.warm import warm
 
 JOB = JOBS / "data_parallel.py"
 PARAMETERS = 3 * (2 * 320 + 2 * 320 * 1025 + 1025 + 320)
@@ -99,7 +100,7 @@ def check_collectives(group, device):
             message(tensor(), dist.get_global_rank(group, 1), group)
 
 
-@isolated()
+@warm()
 def test_every_peer_holds_what_this_rank_holds(tmp_path):
     start_plan(tmp_path, ranks=12)
     dist.init_process_group("hccl")

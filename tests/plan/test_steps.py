@@ -1,18 +1,15 @@
 """What counts as a step, and where a plan stops."""
 
 import contextlib
-import os
 import threading
-import traceback
 
 import pytest
 import torch
-import torch._dynamo  # optimizers import it, and the forks below need not do so again
 from torch import nn
 
-from support import isolated
 from support.launcher import stand_in
 from support.planning import start_plan
+from support.warm import run_warm, warm
 
 
 class Subclass(torch.optim.SGD):
@@ -42,6 +39,11 @@ class InParts:
             self.inner.step()
 
 
+class Compiled:
+    def __init__(self, parameters):
+        self.step = torch.compile(torch.optim.SGD(parameters).step, backend="eager")
+
+
 def train(model, optimizers, done):
     for step in range(1, 100):
         for optimizer in optimizers:
@@ -50,30 +52,34 @@ def train(model, optimizers, done):
         done.append(step)
 
 
-def in_a_fork(scenario, *args):
-    child = os.fork()
-    if child == 0:
-        try:
-            scenario(*args)
-        except BaseException:
-            traceback.print_exc()
-            os._exit(1)
-        os._exit(0)
-    assert os.waitpid(child, 0)[1] == 0, args
+OPTIMIZERS = {
+    "one": lambda both: [torch.optim.AdamW(both)],
+    "two in turn": lambda both: [torch.optim.SGD(both[:1]), torch.optim.Adam(both[1:])],
+    "two for the same": lambda both: [torch.optim.SGD(both), torch.optim.Adam(both)],
+    # Once it has had an instance, the base class calls the hooks too.
+    "a subclass": lambda both: [(torch.optim.SGD(both), Subclass(both))[1]],
+    "a wrapper": lambda both: [Wrapper(both)],
+    "in parts": lambda both: [InParts(both)],
+    "torch_npu's": lambda both: [stand_in().optim.NpuFusedAdamW(both)],
+    "compiled": lambda both: [Compiled(both)],
+}
 
 
-def stops_after_three_whole_steps(folder, make_optimizers):
-    conclude, done = start_plan(folder), []
+@pytest.mark.parametrize("kind", OPTIMIZERS)
+@warm()
+def test_a_program_stops_after_three_whole_steps(kind, tmp_path):
+    conclude, done = start_plan(tmp_path), []
     model = nn.Linear(4, 4).npu()
     with pytest.raises(SystemExit, match="0"):
-        train(model, make_optimizers(list(model.parameters())), done)
+        train(model, OPTIMIZERS[kind](list(model.parameters())), done)
     plan = conclude()
     assert (done, len(plan.steps), plan.stopped, plan.notes) == ([1, 2, 3], 3, True, ())
     assert plan.steps[1] == plan.steps[2]
 
 
-def stops_without_modules_and_names_an_idle_optimizer(folder):
-    conclude = start_plan(folder, steps=2)
+@warm()
+def test_one_without_modules_stops_too_and_an_idle_optimizer_is_named(tmp_path):
+    conclude = start_plan(tmp_path, steps=2)
     weight = torch.ones(1 << 20, device="npu", requires_grad=True)
     optimizer, _idle = torch.optim.SGD([weight]), torch.optim.Adam([weight])
     with pytest.raises(SystemExit):
@@ -83,7 +89,7 @@ def stops_without_modules_and_names_an_idle_optimizer(folder):
     assert "Adam, had taken no step" in plan.notes[0]
 
 
-def stops_a_program_that_will_not_listen(folder, in_thread):
+def train_deafly(folder, in_thread):
     start_plan(folder)
     model = nn.Linear(4, 4).npu()
     arguments = model, [torch.optim.SGD(model.parameters())], []
@@ -98,18 +104,7 @@ def stops_a_program_that_will_not_listen(folder, in_thread):
     raise AssertionError("still running")
 
 
-@isolated()
-def test_steps_are_counted_and_the_program_is_stopped(tmp_path):
-    for make_optimizers in (
-        lambda both: [torch.optim.AdamW(both)],
-        lambda both: [torch.optim.SGD(both[:1]), torch.optim.Adam(both[1:])],
-        lambda both: [torch.optim.SGD(both), torch.optim.Adam(both)],
-        lambda both: [(torch.optim.SGD(both), Subclass(both))[1]],  # the base class has hooks too
-        lambda both: [Wrapper(both)],
-        lambda both: [InParts(both)],
-        lambda both: [stand_in().optim.NpuFusedAdamW(both)],
-    ):
-        in_a_fork(stops_after_three_whole_steps, tmp_path, make_optimizers)
-    in_a_fork(stops_without_modules_and_names_an_idle_optimizer, tmp_path)
-    for in_thread in False, True:
-        in_a_fork(stops_a_program_that_will_not_listen, tmp_path, in_thread)
+@pytest.mark.parametrize("in_thread", [False, True])
+def test_one_that_the_exception_does_not_end_is_ended(in_thread, tmp_path):
+    run_warm(train_deafly, tmp_path, in_thread)
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".json", ".success"]

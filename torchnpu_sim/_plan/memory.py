@@ -78,7 +78,7 @@ class DeviceMemory:
 
     def _find_roles(self, updates: Sequence[tuple[int, int]]) -> NDArray[np.int8]:
         def marked(mark: Mark) -> NDArray[np.bool_]:
-            return np.not_equal(self._lives["marks"] & int(mark), 0)
+            return np.asarray(self._lives["marks"] & int(mark), np.bool_)
 
         in_update = np.zeros(len(self._lives), bool)
         for stretch in updates:

@@ -2,12 +2,11 @@
 
 import functools
 import os
-import sys
 from collections.abc import Callable, Iterable
-from importlib.machinery import ModuleSpec
 from typing import Any
 
 from .. import _C
+from .._compat.importing import when_imported
 from .._compat.patches import Patch, apply
 from . import ranks, roles
 
@@ -78,32 +77,9 @@ FOR_THE_MIRROR = (
 
 def apply_on_import(patches: Iterable[Patch]) -> None:
     """Applies each patch as soon as its module is there, and imports none."""
-    finder = _Finder()
     for patch in patches:
-        module = patch.target.partition(":")[0]
-        if module in sys.modules:
-            apply([patch])
-        else:
-            finder.waiting.setdefault(module, []).append(patch)
-    sys.meta_path.insert(0, finder)
+        when_imported(patch.target.partition(":")[0], functools.partial(_apply_one, patch))
 
 
-class _Finder:
-    def __init__(self) -> None:
-        self.waiting: dict[str, list[Patch]] = {}
-
-    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        if name not in self.waiting:
-            return None
-        others = (finder for finder in sys.meta_path if finder is not self)
-        spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
-        if spec is not None and spec.loader is not None:
-            execute = spec.loader.exec_module
-
-            def execute_and_patch(module: Any) -> None:
-                execute(module)
-                if module.__name__ == name:  # a loader may serve several
-                    apply(self.waiting.pop(name, []))
-
-            vars(spec.loader)["exec_module"] = execute_and_patch
-        return spec
+def _apply_one(patch: Patch, module: object) -> None:
+    apply([patch])

@@ -32,7 +32,7 @@ def start() -> "Process":
     torch.serialization.set_crc32_options(False)  # of gigabytes that nobody will keep
     process = Process(request)
     atexit.register(process.at_exit)
-    os._exit = process.exit_now  # type: ignore[assignment]  # how multiprocessing's forks end
+    os._exit = process.exit_now  # how multiprocessing's forks end
     return process
 
 

@@ -8,12 +8,12 @@ begins more work, so that the last step is whole, and has been logged.
 """
 
 import dataclasses
+import functools
 import threading
 import warnings
 from collections import Counter
 from collections.abc import Callable
 
-import torch
 from torch.nn.modules.module import register_module_forward_pre_hook
 from torch.optim import Optimizer
 from torch.optim.optimizer import (
@@ -22,10 +22,12 @@ from torch.optim.optimizer import (
 )
 
 from .. import _C
+from .._compat.private import breaks_graphs
 from .._report.plan import Work
 from . import roles
 
 _Key = tuple[int, int]
+_not_compiled = functools.partial(breaks_graphs, reason="a plan counts the steps")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Steps:
         register_optimizer_step_pre_hook(self._before_step)
         register_optimizer_step_post_hook(self._after_step)
 
-    @torch._disable_dynamo
+    @_not_compiled
     def _before_step(self, optimizer: Optimizer, *call: object) -> None:
         key = _key_of(optimizer)
         if self._counts[key] >= self._limit:
@@ -71,7 +73,7 @@ class Steps:
         self._begun.setdefault(key, Moment.now())
         roles.mark_optimizer(optimizer)
 
-    @torch._disable_dynamo
+    @_not_compiled
     def _after_step(self, optimizer: Optimizer, *call: object) -> None:
         roles.mark_optimizer(optimizer)
         key, now = _key_of(optimizer), Moment.now()
@@ -86,7 +88,7 @@ class Steps:
             warnings.filterwarnings("ignore", ".*when there are global hooks on modules")
             register_module_forward_pre_hook(self._before_forward)
 
-    @torch._disable_dynamo
+    @_not_compiled
     def _before_forward(self, *call: object) -> None:
         if not self._begun and min(self._counts.values()) >= self._limit:
             self._stop()

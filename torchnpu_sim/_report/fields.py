@@ -25,7 +25,7 @@ def _checked(value: Any, key: str, expected: Any) -> Any:
     if isinstance(expected, types.UnionType):  # with None
         return None if value is None else _checked(value, key, get_args(expected)[0])
     kind = get_origin(expected) or expected
-    stored = dict if dataclasses.is_dataclass(kind) else list if kind is tuple else kind
+    stored: Any = dict if dataclasses.is_dataclass(kind) else list if kind is tuple else kind
     if type(value) is not stored:
         raise ValueError(f"{key!r} is missing, or is no {stored.__name__}")
     if kind is tuple:
