@@ -111,7 +111,7 @@ def _rules(sources: list[Path]) -> str:
         uses_torch = folder.name not in (*_WITHOUT_TORCH, _PRELOAD)
         flags = f"-include {_PRECOMPILED} -fpch-preprocess" if uses_torch else ""
         if folder.name == _PRELOAD:
-            flags = "-fno-exceptions -fno-sanitize=all -fno-lto"
+            flags = "-O2 -fno-exceptions -fno-sanitize=all -fno-lto"
         for subject, source in _units(folder, members).items():
             objects[str(_object_of(subject))] = folder.name
             writer.build(

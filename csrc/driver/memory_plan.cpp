@@ -46,7 +46,8 @@ void MemoryPlan::set_origin(Address address, std::int64_t origin) {
 void MemoryPlan::mark(Address address, std::int64_t marks) {
   const std::scoped_lock lock(mutex_);
   if (const auto entry = living_.find(address); entry != living_.end()) {
-    record_.lives[entry->second].marks |= marks;
+    std::int64_t& all = record_.lives[entry->second].marks;
+    all |= marks; // NOLINT(bugprone-signed-bitwise): none is negative
   }
 }
 

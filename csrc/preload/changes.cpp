@@ -47,7 +47,8 @@ int copy_folder(std::string_view name) {
     if (end < name.size() && name[end] != '/') {
       continue;
     }
-    folder.assign({name.data(), end});
+    folder.assign(name);
+    folder.cut(end);
     const Path copy = copy_of(folder);
     if (!S_ISDIR(mode_at(copy.c_str()))) {
       unlink_at(copy); // a link that stands for it

@@ -16,7 +16,7 @@ auto with_location(int folder, const char* path, bool follow, Use use) -> declty
   if (find_existing(folder, path, follow, entry) != 0) {
     return -1;
   }
-  return use(path != nullptr ? entry.location.c_str() : nullptr);
+  return use(entry.location.c_str());
 }
 
 /// Programs and libraries look for their neighbours, so a real one keeps the path that was given.
@@ -164,8 +164,9 @@ REPLACE(int, execve, (const char* path, char* const* arguments, char* const* env
 REPLACE(int, execv, (const char* path, char* const* arguments)) {
   return replaced_execve(path, arguments, environ);
 }
-/// This must be a tail call: the search path is that of the caller's library.
-[[gnu::optimize("O2")]] REPLACE(void*, dlopen, (const char* path, int flags)) {
+/// This must be a tail call, as the build's -O2 makes it: the search path is that of the caller's
+/// library.
+REPLACE(void*, dlopen, (const char* path, int flags)) {
   return ORIGINAL(dlopen)(path_to_load(path), flags);
 }
 
