@@ -32,7 +32,7 @@ class StopAtLaunch final : public LaunchWatcher {
   }
   void launching() override {
     if (!has_launched && must_stop_) {
-      throw Stopped{}; // NOLINT(hicpp-exception-baseclass)
+      throw Stopped{}; // NOLINT(bugprone-std-exception-baseclass)
     }
     has_launched = true;
     tensors.clear();

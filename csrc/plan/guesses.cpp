@@ -166,21 +166,18 @@ void make_up_result(const Call& call, std::string_view name, const at::Tensor& r
       role.gives == Gives::Positions && (call.plan.return_count == 1 || name == "indices");
   // A made-up mask or index would decide shapes and branches by chance. While it is hollow, `any`,
   // `all` and `nonzero` give their safe answers.
-  const bool stays_hollow =
-      holds_integers(result) && result.numel() > 1 &&
-      (!result.is_cpu() || (!role.copies && result.nbytes() > limits().numbers));
-  if (is_large(result)) {
+  const bool has_a_guess =
+      holds_positions || role.gives == Gives::Counts || role.gives == Gives::True || name == "info";
+  const bool can_wait = !result.is_cpu() || (!role.copies && result.nbytes() > limits().numbers);
+  if (is_large(result) ||
+      (holds_integers(result) && result.numel() > 1 && !has_a_guess && can_wait)) {
     make_hollow(result);
   } else if (holds_positions) {
     guess_positions(call, result);
   } else if (role.gives == Gives::Counts) {
     guess_counts(call.arguments[0].toTensor().numel(), result);
-  } else if (name == "info") { // of linear algebra, where it is an error code
-    guess_constant(result, 0);
-  } else if (role.gives == Gives::True) {
-    guess_constant(result, 1);
-  } else if (stays_hollow) {
-    make_hollow(result);
+  } else if (has_a_guess) { // `info` is an error code of linear algebra
+    guess_constant(result, role.gives == Gives::True ? 1 : 0);
   } else {
     make_up(result);
   }

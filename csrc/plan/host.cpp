@@ -83,17 +83,20 @@ bool converts_a_checkpoint(const Call& call) {
 
 thread_local constinit bool is_in_a_host_call = false;
 
-/// Stands at BackendSelect, which every thread's calls pass just above their backend's kernel.
-class HostWatcher final : public Kernel {
+class CpuKernel final : public Kernel {
  public:
-  HostWatcher() : Kernel(Route::Aliased, TensorKind::Dense) {}
+  CpuKernel() : Kernel(Route::Aliased, TensorKind::Dense) {}
 
   Stack compute(const Call& call) const override {
     Stack stack = call.arguments.vec();
     call.op.redispatchBoxed(call.keys, &stack);
     return stack;
   }
+};
 
+/// Stands at BackendSelect, which every thread's calls pass just above their backend's kernel.
+class HostWatcher final : public c10::OperatorKernel {
+ public:
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) const {
     keys = keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, DispatchKey::BackendSelect);
     if (keys.highestPriorityTypeId() != DispatchKey::CPU || is_in_a_host_call ||
@@ -105,16 +108,17 @@ class HostWatcher final : public Kernel {
     std::call_once(has_plan_, [&] { plan_ = &plan_of(op, Route::Aliased, TensorKind::Dense); });
     const OperatorPlan& plan = *plan_;
     const std::size_t count = plan.arguments.size();
-    const Call call{op, plan, *this, keys, torch::jit::last(*stack, count)};
+    const Call call{op, plan, kernel_, keys, torch::jit::last(*stack, count)};
     PlannedCall planned(call);
     const bool wants_to_skip =
         planned.lacks_memory() || fills_weights(call) || converts_a_checkpoint(call);
-    Stack results = planned.carry_out(wants_to_skip, [&] { return compute(call); });
+    Stack results = planned.carry_out(wants_to_skip, [&] { return kernel_.compute(call); });
     torch::jit::drop(*stack, count);
     std::ranges::move(results, std::back_inserter(*stack));
   }
 
  private:
+  CpuKernel kernel_;
   mutable std::once_flag has_plan_;
   mutable const OperatorPlan* plan_ = nullptr;
 };
