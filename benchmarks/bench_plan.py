@@ -25,7 +25,7 @@ def llama_7b_under_trainer() -> None:
 
 def llama_70b_with_fsdp2() -> None:
     import torch
-    import torch_npu  # noqa: F401
+    import torch_npu  # type: ignore[import-not-found]  # noqa: F401
     import transformers
     from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
 
