@@ -59,7 +59,7 @@ test-slow: build $(VENV)/.with-test
 	pytest -m slow
 
 test-libraries: compile $(LIBRARIES_VENV)/.installed
-	OMP_NUM_THREADS=1 $(LIBRARIES_VENV)/bin/pytest -m libraries tests/libraries \
+	OMP_NUM_THREADS=1 $(LIBRARIES_VENV)/bin/pytest -m libraries tests/libraries tests/plan/test_ranks.py \
 		--ignore tests/libraries/vllm $(PYTEST_FLAGS)
 	$(if $(PYTEST_FLAGS),,$(MAKE) test-vllm)
 
