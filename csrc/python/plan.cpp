@@ -31,7 +31,7 @@ void start_planning(std::optional<std::size_t> largest_real) {
 }
 
 std::optional<std::size_t> threshold_from_environment() {
-  const char* variable = std::getenv("TORCHNPU_SIM_PLAN_THRESHOLD");
+  const char* variable = std::getenv("_TORCHNPU_SIM_PLAN_THRESHOLD");
   const std::string_view text = variable != nullptr ? variable : "";
   if (text.empty()) {
     return std::nullopt;
@@ -39,7 +39,7 @@ std::optional<std::size_t> threshold_from_environment() {
   std::uint32_t bytes = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), bytes);
   if (error != std::errc() || end != text.end() || bytes < 16) {
-    throw py::value_error("TORCHNPU_SIM_PLAN_THRESHOLD must be a number of bytes, from 16 to 4e9");
+    throw py::value_error("_TORCHNPU_SIM_PLAN_THRESHOLD must be a number of bytes, from 16 to 4e9");
   }
   return bytes;
 }
@@ -91,7 +91,7 @@ void bind_plan(py::module_& module) {
   });
   bind_guess_reads(module);
 
-  const char* variable = std::getenv("TORCHNPU_SIM_PLAN");
+  const char* variable = std::getenv("_TORCHNPU_SIM_PLAN");
   if (variable != nullptr && std::string_view(variable) == "1") {
     start_planning(threshold_from_environment());
   }

@@ -34,7 +34,7 @@ def host_peak_mib():
 
 def test_the_variable_starts_a_plan():
     code = "import torchnpu_sim, torch; print(torchnpu_sim._C.content_of(torch.ones(99).npu()))"
-    env = {"TORCHNPU_SIM_PLAN": "1", "TORCHNPU_SIM_PLAN_THRESHOLD": "64"}
+    env = {"_TORCHNPU_SIM_PLAN": "1", "_TORCHNPU_SIM_PLAN_THRESHOLD": "64"}
     assert run_python(code=code, env=env).stdout == "hollow\n"
     assert not _C.planning()
 

@@ -43,7 +43,7 @@ class PlannedJob(Job):
             os.write(2, f"{_NOTICE}\n".encode())
 
     def variables(self) -> dict[str, str]:
-        return {"TORCHNPU_SIM_PLAN": "1", **self._request.variables(), **self._view.variables()}
+        return {"_TORCHNPU_SIM_PLAN": "1", **self._request.variables(), **self._view.variables()}
 
     def before_exec(self) -> None:
         self._view.lock_this_process()
