@@ -114,21 +114,43 @@ int complete_tree(const Entry& entry) {
   return result;
 }
 
+/// With its times, by which the launcher knows a copy that was never written to.
+int copy_content(const Entry& entry, int target) {
+  const int source = open_at(entry.location.c_str(), O_RDONLY);
+  struct stat status{};
+  long sent = syscall(SYS_fstat, source, &status);
+  while (sent >= 0 && (sent = sendfile(target, source, nullptr, std::size_t{1} << 30U)) > 0) {
+  }
+  close(source);
+  const timespec times[] = {status.st_atim, status.st_mtim};
+  syscall(SYS_utimensat, target, nullptr, times, 0);
+  return sent < 0 ? -1 : 0;
+}
+
+/// A copy that another process has made meanwhile stays, since it may be written to or locked.
+int publish(const Path& draft, const Path& copy) {
+  const bool is_there =
+      syscall(SYS_linkat, AT_FDCWD, draft.c_str(), AT_FDCWD, copy.c_str(), 0) == 0 ||
+      S_ISREG(mode_at(copy.c_str()));
+  return is_there ? 0 : rename_at(draft, copy); // over a link that stands for the real file
+}
+
 /// The copy appears whole, so that no other process sees a part of it.
 int copy_file(const Entry& entry, bool with_content) {
   char thread[32];
   std::snprintf(thread, sizeof thread, "/copying-%ld", syscall(SYS_gettid));
   const Path draft(scratch_folder(), thread);
-  const int target = open_at(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC, entry.mode | S_IWUSR);
-  long sent = target < 0 ? -1 : 0;
-  if (with_content && target >= 0) {
-    const int source = open_at(entry.location.c_str(), O_RDONLY);
-    while ((sent = sendfile(target, source, nullptr, std::size_t{1} << 30U)) > 0) {
-    }
-    close(source);
+  unlink_at(draft); // a killed process may have left one
+  const int target = open_at(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL, entry.mode | S_IWUSR);
+  if (target < 0) {
+    return -1;
   }
+  const bool fails = (with_content && copy_content(entry, target) != 0) ||
+                     publish(draft, copy_of(entry.name)) != 0;
+  const int error = errno;
   close(target);
-  return sent < 0 ? -1 : rename_at(draft, copy_of(entry.name));
+  unlink_at(draft);
+  return fails ? fail(error) : 0;
 }
 
 } // namespace

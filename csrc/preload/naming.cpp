@@ -1,4 +1,7 @@
-// The C library's functions that add, remove and rename entries, or change their attributes.
+// The C library's functions that add, remove and rename entries, and those for named sockets.
+
+#include <sys/socket.h>
+#include <sys/un.h>
 
 #include <cstdio>
 
@@ -17,14 +20,29 @@ int create_at(int folder, const char* path, Create create) {
   return create(entry.location.c_str());
 }
 
-/// A real file keeps its attributes. They are not worth a copy of it.
-template <class Change>
-int change_attributes(int folder, const char* path, bool follow, Change change) {
+/// Calls `use` with the socket's address in the scratch folder, if it has one there that fits.
+template <class Use>
+int with_address(const sockaddr_un* address, socklen_t size, bool is_new, Use use) {
+  constexpr std::size_t kStart = offsetof(sockaddr_un, sun_path);
+  if (address == nullptr || size <= kStart || size > sizeof *address ||
+      address->sun_family != AF_UNIX) {
+    return use(address, size);
+  }
+  const Path path(std::string_view(address->sun_path, size - kStart));
   Entry entry;
-  if (find_existing(folder, path, follow, entry) != 0) {
+  if (find(AT_FDCWD, path.c_str(), !is_new, entry) != 0) {
     return -1;
   }
-  return entry.layer == Entry::Layer::Real ? 0 : change(entry.location.c_str());
+  if (is_new && !is_outside(entry) && prepare_to_create(entry) != 0) {
+    return fail(errno == EEXIST ? EADDRINUSE : errno);
+  }
+  const std::string_view location = entry.location;
+  sockaddr_un moved{AF_UNIX, {}};
+  if (name_of(location) == location || location.size() >= sizeof moved.sun_path) {
+    return use(address, size);
+  }
+  std::memcpy(moved.sun_path, location.data(), location.size());
+  return use(&moved, sizeof moved);
 }
 
 } // namespace
@@ -113,35 +131,14 @@ REPLACE(int, remove, (const char* path)) {
   return result != 0 && errno == EISDIR ? replaced_rmdir(path) : result;
 }
 
-REPLACE(int, fchmodat, (int folder, const char* path, mode_t mode, int flags)) {
-  return change_attributes(folder, path, follows(flags), [&](const char* location) {
-    return ORIGINAL(fchmodat)(folder, location, mode, flags);
+REPLACE(int, bind, (int socket, const sockaddr_un* address, socklen_t size)) {
+  return with_address(address, size, true, [&](const sockaddr_un* moved, socklen_t moved_size) {
+    return ORIGINAL(bind)(socket, moved, moved_size);
   });
 }
-REPLACE(int, chmod, (const char* path, mode_t mode)) {
-  return replaced_fchmodat(AT_FDCWD, path, mode, 0);
-}
-REPLACE(int, fchownat, (int folder, const char* path, uid_t user, gid_t group, int flags)) {
-  return change_attributes(folder, path, follows(flags), [&](const char* location) {
-    return call(SYS_fchownat, folder, location, user, group, flags);
-  });
-}
-REPLACE(int, chown, (const char* path, uid_t user, gid_t group)) {
-  return replaced_fchownat(AT_FDCWD, path, user, group, 0);
-}
-REPLACE(int, utimensat, (int folder, const char* path, const void* times, int flags)) {
-  return change_attributes(folder, path, follows(flags), [&](const char* location) {
-    return call(SYS_utimensat, folder, location, times, flags);
-  });
-}
-REPLACE(int, utimes, (const char* path, const void* times)) {
-  return change_attributes(AT_FDCWD, path, true, [&](const char* location) {
-    return ORIGINAL(utimes)(location, times);
-  });
-}
-REPLACE(int, setxattr, (const char* path, const char* key, const void* value, long size, int how)) {
-  return change_attributes(AT_FDCWD, path, true, [&](const char* location) {
-    return call(SYS_setxattr, location, key, value, size, how);
+REPLACE(int, connect, (int socket, const sockaddr_un* address, socklen_t size)) {
+  return with_address(address, size, false, [&](const sockaddr_un* moved, socklen_t moved_size) {
+    return ORIGINAL(connect)(socket, moved, moved_size);
   });
 }
 

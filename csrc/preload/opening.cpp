@@ -63,11 +63,6 @@ int create_unique(char* pattern, int suffix, Create create) {
   return result;
 }
 
-bool is_in_scratch(int file) {
-  const Path location = location_of(file);
-  return name_of(location) != location.view();
-}
-
 bool is_zero(const char* bytes, std::size_t size) {
   // Untouched pages come far quicker in one call than in a fault each.
   constexpr int kPopulateRead = 22;
@@ -163,6 +158,12 @@ REPLACE(int, mkstemp, (char* pattern)) {
 REPLACE(char*, mkdtemp, (char* pattern)) {
   return create_unique(pattern, 0, [&] { return mkdir(pattern, 0700); }) == 0 ? pattern : nullptr;
 }
+REPLACE(FILE*, tmpfile, ()) {
+  char pattern[] = P_tmpdir "/tmpfXXXXXX";
+  const int file = replaced_mkstemp(pattern);
+  return file >= 0 && unlink(pattern) == 0 ? fdopen(file, "w+") : nullptr;
+}
+ALSO(tmpfile64, tmpfile);
 ALSO(mkostemps64, mkostemps);
 ALSO(mkostemp64, mkostemp);
 ALSO(mkstemps64, mkstemps);

@@ -19,20 +19,6 @@ auto with_location(int folder, const char* path, bool follow, Use use) -> declty
   return use(entry.location.c_str());
 }
 
-/// Programs and libraries look for their neighbours, so a real one keeps the path that was given.
-const char* path_to_run(const char* path, Entry& entry) {
-  const bool is_copy =
-      find_existing(AT_FDCWD, path, true, entry) == 0 && entry.layer == Entry::Layer::Copy;
-  return is_copy ? entry.location.c_str() : path;
-}
-
-[[gnu::noinline]] const char* path_to_load(const char* path) {
-  Entry entry;
-  const bool is_copy =
-      path != nullptr && std::strchr(path, '/') != nullptr && path_to_run(path, entry) != path;
-  return is_copy ? strdup(entry.location.c_str()) : path;
-}
-
 /// As `getcwd` and `realpath` give their results.
 char* give(std::string_view text, char* buffer, std::size_t size) {
   if (text.size() >= size && (buffer != nullptr || size != 0)) {
@@ -82,6 +68,12 @@ REPLACE(int, statvfs, (const char* path, void* status)) {
     return ORIGINAL(statvfs)(name_of(location) == "/" ? "/" : location, status);
   });
 }
+REPLACE(int, statfs, (const char* path, void* status)) {
+  return with_location(AT_FDCWD, path, true, [&](const char* location) {
+    return call(SYS_statfs, name_of(location) == "/" ? "/" : location, status);
+  });
+}
+ALSO(statfs64, statfs);
 ALSO(fstatat64, fstatat);
 ALSO(stat64, stat);
 ALSO(lstat64, lstat);
@@ -121,6 +113,16 @@ REPLACE(long, getxattr, (const char* path, const char* name, void* value, std::s
     return syscall(SYS_getxattr, location, name, value, size);
   });
 }
+REPLACE(long, llistxattr, (const char* path, char* names, std::size_t size)) {
+  return with_location(AT_FDCWD, path, false, [&](const char* location) {
+    return syscall(SYS_llistxattr, location, names, size);
+  });
+}
+REPLACE(long, lgetxattr, (const char* path, const char* name, void* value, std::size_t size)) {
+  return with_location(AT_FDCWD, path, false, [&](const char* location) {
+    return syscall(SYS_lgetxattr, location, name, value, size);
+  });
+}
 
 REPLACE(char*, realpath, (const char* path, char* buffer)) {
   Entry entry;
@@ -128,7 +130,12 @@ REPLACE(char*, realpath, (const char* path, char* buffer)) {
     return nullptr;
   }
   if (is_outside(entry)) {
-    return ORIGINAL(realpath)(entry.location.c_str(), buffer);
+    // Before glibc 2.36, the original is an old version that cannot allocate its result.
+    char real[PATH_MAX];
+    if (ORIGINAL(realpath)(entry.location.c_str(), real) == nullptr) {
+      return nullptr;
+    }
+    entry.name.assign(name_of(real));
   }
   const std::string_view name = entry.name.view().empty() ? "/" : entry.name.view();
   return give(name, buffer, buffer != nullptr ? PATH_MAX : 0);
@@ -156,18 +163,5 @@ REPLACE(dirent64*, readdir, (DIR * folder)) {
   return row;
 }
 ALSO(readdir64, readdir);
-
-REPLACE(int, execve, (const char* path, char* const* arguments, char* const* environment)) {
-  Entry entry;
-  return call(SYS_execve, path_to_run(path, entry), arguments, environment);
-}
-REPLACE(int, execv, (const char* path, char* const* arguments)) {
-  return replaced_execve(path, arguments, environ);
-}
-/// This must be a tail call, as the build's -O2 makes it: the search path is that of the caller's
-/// library.
-REPLACE(void*, dlopen, (const char* path, int flags)) {
-  return ORIGINAL(dlopen)(path_to_load(path), flags);
-}
 
 } // namespace torchnpu_sim::preload

@@ -107,6 +107,11 @@ Path location_of(int descriptor) {
   return location;
 }
 
+bool is_in_scratch(int descriptor) {
+  const Path location = location_of(descriptor);
+  return name_of(location) != location.view();
+}
+
 int resolve(int folder, const char* path, bool follow, Entry& entry) {
   Path whole(path);
   if (*path != '/') {
@@ -169,7 +174,7 @@ bool is_removed(std::string_view name) {
 
 void note_removed(std::string_view name) {
   if (const Path real(name); mode_at(real.c_str()) != 0) {
-    syscall(SYS_symlinkat, real.c_str(), AT_FDCWD, mark_of_removal(name).c_str());
+    syscall(SYS_symlinkat, Path(kStandsFor, real).c_str(), AT_FDCWD, mark_of_removal(name).c_str());
   }
 }
 

@@ -12,7 +12,7 @@
 //   files/    has what was written, at its full path. A link that starts with kStandsFor stands for
 //             the real file whose path follows, or else for its namesake. So a renaming or a
 //             listing needs no copy.
-//   removed/  has a link to each real path that was removed, under the hash of that path.
+//   removed/  has such a link for each real path that was removed, under the hash of that path.
 //
 // This runs inside malloc, signal handlers and children of vfork, so it never allocates or locks.
 #pragma once
@@ -30,7 +30,8 @@
 
 namespace torchnpu_sim::preload {
 
-inline constexpr std::string_view kStandsFor = "/./././";
+/// Such a link leads nowhere, so nothing that follows it can reach a real file.
+inline constexpr std::string_view kStandsFor = "/dev/null/";
 
 /// One that grows too long becomes too long for the kernel as well.
 class Path {
@@ -109,6 +110,7 @@ inline Path copy_of(std::string_view name) {
 std::string_view name_of(std::string_view location);
 /// Where an open file, or the current folder, is.
 Path location_of(int descriptor);
+bool is_in_scratch(int descriptor);
 /// Succeeds too if only the last part is missing. `follow` is about a link in that part.
 int resolve(int folder, const char* path, bool follow, Entry& entry);
 bool is_removed(std::string_view name);

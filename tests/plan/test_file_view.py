@@ -143,6 +143,86 @@ def test_sockets_programs_and_libraries_work_where_they_were_made(view, tmp_path
     assert tree(tmp_path) == {}
 
 
+def test_a_real_file_keeps_its_attributes(view, tmp_path):
+    (tmp_path / "weights").write_text("real")
+    before = (tmp_path / "weights").stat()
+    code = """if True:
+        import ctypes, os
+        for file in "weights", os.open("weights", os.O_RDONLY):
+            os.chmod(file, 0), os.utime(file, (1, 1)), os.chown(file, os.getuid(), -1)
+            os.setxattr(file, "user.a", b"b"), os.removexattr(file, "user.a")
+        os.lchown("weights", os.getuid(), -1)
+        os.setxattr("weights", "user.a", b"b", follow_symlinks=False)
+        libc = ctypes.CDLL(None)
+        name = b"weights"
+        print(libc.utime(name, None), libc.lutimes(name, None), libc.futimes(file, None))
+        new = os.open("new", os.O_CREAT)
+        os.chmod(new, 0o640), os.utime(new, (1, 2))
+        print(oct(os.stat("new").st_mode), os.stat("new").st_mtime)
+    """
+    assert run(python(code), tmp_path, view) == "0 0 0\n0o100640 2.0\n"
+    assert (tmp_path / "weights").stat().st_ctime_ns == before.st_ctime_ns
+
+
+def test_programs_run_however_they_were_made_and_started(view, tmp_path):
+    (tmp_path / "script").write_text("#!/bin/sh\necho script\n")
+    before = tree(tmp_path)
+    spawn = "import os; os.waitpid(os.posix_spawn('./script', ['script'], os.environ), 0)"
+    script = f"""set -e
+        chmod +x script; ./script; env ./script; "{sys.executable}" -S -c "{spawn}"
+        ln -s /bin/sh shell; ./shell -c 'echo link'
+        echo > new; ls -l new 2>&1 | wc -l; stat -f new >/dev/null
+    """
+    assert run(script, tmp_path, view, locked=True).split() == [*["script"] * 3, "link", "1"]
+    assert tree(tmp_path) == before
+    assert not os.access(tmp_path / "script", os.X_OK)
+
+
+def test_what_ignores_tmpdir_works(view):
+    code = """if True:
+        import ctypes, os, socket
+        name = f"/tmp/socket-{os.getpid()}"
+        server = socket.create_server(name, family=socket.AF_UNIX)
+        socket.socket(socket.AF_UNIX).connect(name)
+        print(name, ctypes.CDLL(None).tmpfile() != 0)
+    """
+    if len(view.variables()["TMPDIR"]) > 80:
+        pytest.skip("the address of a socket would be too long")
+    name, has_file = run(python(code), "/", view, locked=True).split()
+    assert (os.path.exists(name), has_file) == (False, "True")
+
+
+def test_processes_that_open_a_file_at_once_share_one_copy(view, tmp_path):
+    (tmp_path / "log").write_bytes(b"x" * (16 << 20))
+    script = "for n in 1 2 3 4; do echo >> log & done; wait; wc -l < log"
+    assert run(script, tmp_path, view) == "4\n"
+
+
+def test_a_file_that_was_only_opened_for_writing_is_not_listed(view, tmp_path):
+    for name in "tokens", "weights":
+        (tmp_path / name).write_text("real")
+        os.utime(tmp_path / name, (1, 1))
+    assert run("cat <> tokens; printf over 1<> weights", tmp_path, view) == "real"
+    assert changes(view, tmp_path) == {("weights", "replace")}
+
+
+def test_the_scratch_folder_leads_to_no_real_file_and_goes_whole(view, tmp_path):
+    for name in "listed", "moved", "removed":
+        (tmp_path / name).write_text("real")
+    run("mv moved away; rm removed; ls; mkdir -p shut/in; chmod 0 shut", tmp_path, view)
+    assert changes(view, tmp_path) == {
+        ("away", "create"),
+        ("moved", "remove"),
+        ("removed", "remove"),
+    }
+    scratch = Path(view.variables()["_TORCHNPU_SIM_VIEW"])
+    links = [path for path in scratch.glob("*/**/*") if path.is_symlink()]
+    assert links
+    assert not any(map(os.path.exists, links))
+    view.close()
+    assert not scratch.exists()
+
+
 def test_the_kernel_refuses_a_program_that_drops_the_view(view, tmp_path):
     if not view.is_locked:
         pytest.skip("this kernel has no Landlock")

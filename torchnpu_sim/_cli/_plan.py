@@ -21,7 +21,8 @@ _NOTICE = (
     "No file will be changed."
 )
 _UNLOCKED = (
-    "This kernel has no Landlock, so a program that bypasses the C library may have changed files."
+    "This kernel lacks the Landlock of Linux 6.2, so a program that bypasses the C library may "
+    "have changed files."
 )
 
 

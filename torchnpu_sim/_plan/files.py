@@ -13,10 +13,11 @@ from pathlib import Path
 from .._report.plan import FileChange
 
 _LIBRARY = Path(__file__).with_name("libtorchnpu_sim_view.so")
-_STANDS_FOR = "/./././"
+_STANDS_FOR = "/dev/null/"
 
 # Landlock's system calls have the same numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_GUARDS_TRUNCATION = 3  # from this version on
 _PR_SET_NO_NEW_PRIVS = 38
 _WRITE_FILE, _TRUNCATE = 1 << 1, 1 << 14
 _CHANGE_FOLDER = (1 << 14) - (1 << 4)  # to remove, to make and to move each kind of entry
@@ -40,7 +41,7 @@ class FileView:
 
     def _prepare(self) -> None:
         (self._folder / "removed").mkdir()
-        # Calls that the view does not know, such as `bind`, work in a folder that is really there.
+        # Calls that the view does not know work in a folder that is really there.
         temporary = Path(f"{self._files}{self._folder.parent}")
         temporary.mkdir(parents=True)
         (self._folder / "tmp").symlink_to(temporary)
@@ -54,7 +55,7 @@ class FileView:
     @property
     def is_locked(self) -> bool:
         """Whether the kernel refuses the changes that do not go through the view."""
-        return self._lock is not None
+        return self._lock is not None and _landlock_version() >= _GUARDS_TRUNCATION
 
     def variables(self) -> dict[str, str]:
         preloaded = filter(None, [os.environ.get("LD_PRELOAD"), str(self._library)])
@@ -76,7 +77,8 @@ class FileView:
     def changes(self) -> tuple[FileChange, ...]:
         """What would be different now, had the command run without the view."""
         changes = [each for each in self._written() if "/__pycache__/" not in each.path]
-        removed = {os.readlink(mark) for mark in (self._folder / "removed").iterdir()}
+        marks = (self._folder / "removed").iterdir()
+        removed = {os.readlink(mark).removeprefix(_STANDS_FOR) for mark in marks}
         changes += (
             FileChange(path, "remove", 0)
             for path in removed
@@ -85,21 +87,40 @@ class FileView:
         return tuple(sorted(changes, key=lambda change: change.path))
 
     def _written(self) -> Iterator[FileChange]:
-        for folder, folders, files in os.walk(self._files):
-            for copy in (os.path.join(folder, name) for name in [*folders, *files]):
-                path = copy.removeprefix(str(self._files))
-                with contextlib.suppress(OSError):  # a process may have outlived the command
-                    if os.path.islink(copy) and os.readlink(copy) == _STANDS_FOR:
-                        continue
-                    status = os.stat(copy)
-                    old_size = os.path.getsize(path) if os.path.exists(path) else None
-                    # Locks are empty files.
-                    if stat.S_ISREG(status.st_mode) and (status.st_size or old_size):
-                        change = "create" if old_size is None else "replace"
-                        yield FileChange(path, change, status.st_size)
+        copies = (
+            os.path.join(top, name) for top, _, names in os.walk(self._files) for name in names
+        )
+        for copy in copies:
+            # A link may lead nowhere, and a process may have outlived the command.
+            with contextlib.suppress(OSError):
+                if change := _compare(copy, copy.removeprefix(str(self._files))):
+                    yield change
 
     def close(self) -> None:
+        _unlock(self._folder)
         shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _unlock(top: Path) -> None:
+    """The command may have made folders that cannot be emptied."""
+    for parent, folders, _ in os.walk(top):
+        for folder in (os.path.join(parent, name) for name in folders):
+            if not os.path.islink(folder):
+                with contextlib.suppress(OSError):
+                    os.chmod(folder, stat.S_IRWXU)
+
+
+def _compare(copy: str, path: str) -> FileChange | None:
+    if os.path.islink(copy) and (target := os.readlink(copy)).startswith(_STANDS_FOR):
+        copy = target.removeprefix(_STANDS_FOR) or path
+    new = os.stat(copy)
+    if not stat.S_ISREG(new.st_mode):
+        return None
+    if not os.path.exists(path):
+        return FileChange(path, "create", new.st_size) if new.st_size else None  # or it is a lock
+    old = os.stat(path)
+    is_same = new.st_size == old.st_size and (not new.st_size or new.st_mtime_ns == old.st_mtime_ns)
+    return None if is_same else FileChange(path, "replace", new.st_size)
 
 
 def require_view() -> None:
@@ -112,13 +133,17 @@ def require_view() -> None:
         )
 
 
+def _landlock_version() -> int:
+    return int(ctypes.CDLL(None).syscall(_CREATE_RULESET, None, ctypes.c_size_t(0), 1))
+
+
 def _landlock_rules(writable: list[Path]) -> int | None:
     """A descriptor of rules that forbid every other change, or None if the kernel lacks them."""
     syscall = ctypes.CDLL(None).syscall
-    version = syscall(_CREATE_RULESET, None, ctypes.c_size_t(0), 1)
+    version = _landlock_version()
     if version < 2:  # the first forbids every move between folders
         return None
-    to_files = _WRITE_FILE | (_TRUNCATE if version >= 3 else 0)
+    to_files = _WRITE_FILE | (_TRUNCATE if version >= _GUARDS_TRUNCATION else 0)
     to_folders = to_files | _CHANGE_FOLDER
     rules: int = syscall(_CREATE_RULESET, struct.pack("=Q", to_folders), ctypes.c_size_t(8), 0)
     if rules < 0:
