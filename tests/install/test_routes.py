@@ -51,6 +51,9 @@ def test_a_wheel_built_from_the_sdist(project, environment, tmp_path):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-cache-dir", sdist, cwd=tmp_path)
     environment.install("--no-index", *tmp_path.glob("*.whl"))
     environment.check_main_job()
+    job = [environment.python, "-c", "import torch; torch.save(torch.ones(1).npu(), 'weights')"]
+    assert "plan: fits" in environment.run("-m", "torchnpu_sim", "plan", "--", *job)
+    assert not (environment.folder / "weights").exists()
 
 
 def test_without_isolation_the_installed_torch_is_used(project, environment):

@@ -92,10 +92,12 @@ def test_no_way_of_saving_changes_a_file(tmp_path):
     assert outcome.lines("Saves and other changes of files, all left out:")
 
 
-def test_a_failure_gets_no_verdict_even_if_a_pipe_hides_it(tmp_path):
-    code = "import torch; torch.ones(4, device='npu'); raise SystemExit(3)"
-    pipe = ["sh", "-c", '"$0" -c "$1" | cat', sys.executable, code]
+@pytest.mark.parametrize(("error", "status"), [("SystemExit(3)", 3), ("KeyboardInterrupt", 130)])
+def test_a_failure_gets_no_verdict_even_if_a_pipe_hides_it(error, status, tmp_path):
+    code = f"import torch; torch.ones(4, device='npu'); raise {error}"
+    pipe = ["sh", "-c", '("$0" -c "$1"; echo ended with $?) | cat', sys.executable, code]
     outcome = command("plan", "--", *pipe, folder=tmp_path)
+    assert outcome.lines("ended with") == [f"ended with {status}"]
     assert (outcome.status, outcome.report.plan.verdict) == (1, None)
     assert outcome.lines("torchnpu_sim plan: no verdict, since a process of the command failed.")
 

@@ -16,6 +16,7 @@ import torch
 from .. import _C
 from .._report.plan import Guess, Line, Plan, Shortage, Work
 from . import patches, ranks, roles
+from .memory import DeviceMemory  # an import at exit would make Python forget a Ctrl-C
 from .request import Request
 from .steps import Moment, Steps
 
@@ -70,8 +71,6 @@ class Process:
         return record.with_suffix(".success")
 
     def _describe_fullest_device(self) -> dict[str, object] | None:
-        from .memory import DeviceMemory  # here, since it needs numpy
-
         steps, now = self._steps, Moment.now()
         memories = {
             device: DeviceMemory(
