@@ -23,18 +23,18 @@ int change_attributes(int folder, const char* path, bool follow, Change change) 
   return entry.layer == Entry::Layer::Real ? 0 : change(entry.location.c_str());
 }
 
-/// After `chmod +x`, a real script or program must run, so it gets a copy after all.
-void copy_if_program(int folder, const char* path) {
+/// After `chmod +x`, a real script must run, so it gets a copy after all.
+void copy_if_script(int folder, const char* path) {
   Entry entry;
   if (find_existing(folder, path, true, entry) != 0 || entry.layer != Entry::Layer::Real ||
       !S_ISREG(entry.mode) || (entry.mode & S_IXUSR) != 0) {
     return;
   }
-  char start[5] = "";
+  char start[3] = "";
   const int file = call(SYS_openat, AT_FDCWD, entry.location.c_str(), O_RDONLY | O_CLOEXEC);
   syscall(SYS_read, file, start, sizeof start - 1);
   close(file);
-  if (const std::string_view magic = start; magic.starts_with("#!") || magic == "\177ELF") {
+  if (std::string_view(start) == "#!") {
     prepare_to_open(entry, O_WRONLY);
   }
 }
@@ -43,7 +43,7 @@ void copy_if_program(int folder, const char* path) {
 
 REPLACE(int, fchmodat, (int folder, const char* path, mode_t mode, int flags)) {
   if ((mode & S_IXUSR) != 0) {
-    copy_if_program(folder, path);
+    copy_if_script(folder, path);
   }
   return change_attributes(folder, path, follows(flags), [&](const char* location) {
     return ORIGINAL(fchmodat)(folder, location, mode, flags);
