@@ -133,6 +133,8 @@ def test_a_bad_count_is_refused(flag, capsys):
 def test_a_page_that_cannot_be_written_is_refused_at_once(tmp_path):
     with pytest.raises(AssertionError, match=r"exit code 2[\s\S]*--html .* it is a folder"):
         command("plan", "--html", tmp_path, "--", "true", folder=tmp_path)
+    with pytest.raises(AssertionError, match=r"exit code 2[\s\S]*name the same file"):
+        command("plan", "--html", f"{tmp_path}.json", "--", "true", folder=tmp_path)
 
 
 @pytest.mark.slow

@@ -31,6 +31,8 @@ class PlannedJob(Job):
         """Raises OSError or ValueError if the plan cannot be made."""
         self._page = Path(options.html).absolute() if options.html is not None else None
         if self._page is not None:
+            if collector.path is not None and self._page.resolve() == collector.path.resolve():
+                raise ValueError(f"--html and --report name the same file, {self._page}")
             prepare_to_write(self._page, "--html ")
         folder = collector.folder
         self._request = Request(options.steps, options.ranks, str(folder), Overheads.load())
