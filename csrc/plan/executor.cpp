@@ -75,6 +75,12 @@ std::vector<driver::Address> pointers_of(const Call& call) {
   return pointers;
 }
 
+/// Such a mask is as made up as one that stems from large numbers, and dropout draws many.
+bool draws_a_large_mask(const Call& call) {
+  return role_of(call).name == "bernoulli_" &&
+         call.arguments[0].toTensor().nbytes() > limits().numbers;
+}
+
 class PlanExecutor final : public Executor {
  public:
   Stack execute(const Call& call) override {
@@ -85,7 +91,7 @@ class PlanExecutor final : public Executor {
     if (dynamic_cast<const HandwrittenKernel*>(&call.kernel) != nullptr) {
       return execute_handwritten(call, planned);
     }
-    bool wants_to_skip = planned.lacks_memory();
+    bool wants_to_skip = planned.lacks_memory() || draws_a_large_mask(call);
     if (!wants_to_skip && call.plan.may_allocate) {
       const std::shared_ptr<const Prediction> prediction = predict(call);
       wants_to_skip = prediction != nullptr && has_large_results(*prediction);

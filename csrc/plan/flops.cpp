@@ -46,18 +46,34 @@ double convolution_backward(const Call& call, const Stack& /*results*/) {
   return convolution_of(call, call.arguments[0]) * (wanted[0].toBool() + wanted[1].toBool());
 }
 
-/// How many keys each query meets. Packed sequences count as equally long.
+/// The lengths of the sequences of keys, or their ends if they are packed. There may be none.
+Arguments key_sequences(const Call& call) {
+  for (const char* name : {"actual_seq_kvlen", "actual_seq_lengths_kv", "actual_seq_lengths"}) {
+    if (const c10::IValue* given = argument_named(call, name)) {
+      return given->isList() ? given->toListRef() : Arguments();
+    }
+  }
+  return {};
+}
+
+/// How many keys each query meets. Packed or paged sequences count as equally long.
 double key_length(const Call& call) {
+  const Arguments sequences = key_sequences(call);
+  const auto count = static_cast<double>(std::max<std::size_t>(sequences.size(), 1));
+  if (const c10::IValue* pages = argument_named(call, "block_table"); pages && pages->isTensor()) {
+    double total = 0;
+    for (const c10::IValue& length : sequences) {
+      total += static_cast<double>(length.toInt());
+    }
+    return total / count;
+  }
   const at::Tensor& key = argument_named(call, "key")->toTensor();
   const c10::IValue* named = argument_named(call, "input_layout");
   const std::string_view layout = named != nullptr ? named->toStringView() : "BNSD";
   if (const std::size_t axis = layout.find_first_of("Ss"); axis != std::string_view::npos) {
     return static_cast<double>(key.size(static_cast<std::int64_t>(axis)));
   }
-  const c10::IValue* ends = argument_named(call, "actual_seq_kvlen");
-  const std::size_t sequences = ends != nullptr && ends->isList() ? ends->toListRef().size() : 1;
-  return static_cast<double>(key.size(0)) /
-         static_cast<double>(std::max<std::size_t>(sequences, 1));
+  return static_cast<double>(key.size(layout.starts_with("NT") ? 1 : 0)) / count;
 }
 
 /// Forward has two products. Backward repeats the first, and has four of its own.
@@ -90,6 +106,10 @@ double flops_of(const Call& call, const Stack& results) {
       {"npu::_scaled_dot_product_attention_backward", attention<5>},
       {"npu::npu_fusion_attention", attention<2>},
       {"npu::npu_fusion_attention_grad", attention<5>},
+      {"npu::npu_prompt_flash_attention", attention<2>},
+      {"npu::npu_incre_flash_attention", attention<2>},
+      {"npu::npu_fused_infer_attention_score", attention<2>},
+      {"npu::npu_fused_infer_attention_score_v2", attention<2>},
       {"npu::npu_grouped_matmul", grouped_product},
       {"npu::npu_quant_matmul", product_at<0>},
       {"npu::npu_weight_quant_batchmatmul", product_at<0>},

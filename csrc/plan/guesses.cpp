@@ -168,7 +168,9 @@ void make_up_result(const Call& call, std::string_view name, const at::Tensor& r
   // `all` and `nonzero` give their safe answers.
   const bool has_a_guess =
       holds_positions || role.gives == Gives::Counts || role.gives == Gives::True || name == "info";
-  const bool can_wait = !result.is_cpu() || (!role.copies && result.nbytes() > limits().numbers);
+  // Those that are copied to the host are about to be read, but bytes are mostly whole storages.
+  const bool will_be_read = role.copies && result.scalar_type() != at::kByte;
+  const bool can_wait = !result.is_cpu() || (!will_be_read && result.nbytes() > limits().numbers);
   if (is_large(result) ||
       (holds_integers(result) && result.numel() > 1 && !has_a_guess && can_wait)) {
     make_hollow(result);

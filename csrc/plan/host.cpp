@@ -55,8 +55,12 @@ bool fills_weights(const Call& call) {
   if (!is_large_and_floating(target)) {
     return false;
   }
-  if (target.requires_grad() || role.copies) {
-    return target.requires_grad();
+  if (target.requires_grad()) {
+    return true;
+  }
+  if (role.copies) { // a model may be cast before anything has been written to it
+    const at::Tensor& source = call.arguments[1].toTensor();
+    return source.requires_grad() && source.is_leaf();
   }
   if (content_of(target) == Content::Hollow) {
     return true;

@@ -6,8 +6,10 @@
 
 #include <bit>
 
+#include "launch/aliases.h"
 #include "launch/chip/chip_kernel.h"
 #include "launch/host_allocator.h"
+#include "plan/contents.h"
 #include "plan/roles.h"
 
 namespace torchnpu_sim::plan {
@@ -51,6 +53,36 @@ bool fails_in_miniature(const Call& call) {
   }
 }
 
+/// Whether a known index is neither below `extent` nor the one that is ignored.
+bool has_index_outside(
+    const at::Tensor& indices, std::int64_t extent, std::optional<std::int64_t> ignored = {}) {
+  if (!indices.is_privateuseone() || content_of(indices) != Content::Known) {
+    return false;
+  }
+  const at::RecordFunctionGuard unprofiled(false);
+  Aliases aliases(indices.get_device());
+  const at::Tensor values = aliases.to_host(indices).to(at::kLong).contiguous();
+  return std::ranges::any_of(
+      std::span(values.const_data_ptr<std::int64_t>(), values.numel()),
+      [&](std::int64_t index) { return (index < 0 || index >= extent) && index != ignored; });
+}
+
+/// A position, a token or a label may be out of range only at full size.
+bool looks_up_outside(const Call& call) {
+  const std::string& name = role_of(call).name;
+  const auto tensor = [&](std::size_t i) -> const at::Tensor& {
+    return call.arguments[i].toTensor();
+  };
+  if (name == "embedding") {
+    return tensor(0).dim() == 2 && has_index_outside(tensor(1), tensor(0).size(0));
+  }
+  if (name == "nll_loss_forward" || name == "nll_loss2d_forward") {
+    const std::int64_t ignored = argument_named(call, "ignore_index")->toInt();
+    return tensor(0).dim() > 1 && has_index_outside(tensor(1), tensor(0).size(1), ignored);
+  }
+  return false;
+}
+
 } // namespace
 
 bool looks_mistaken(const Call& call) {
@@ -62,7 +94,7 @@ bool looks_mistaken(const Call& call) {
     });
   }
   const bool may_overflow = role.name == "fill_" || role.name.starts_with("masked_fill");
-  return writes_twice ||
+  return writes_twice || looks_up_outside(call) ||
          (role.has_lax_meta && (may_overflow || std::popcount(call.operands.dtypes) > 1) &&
           fails_in_miniature(call));
 }

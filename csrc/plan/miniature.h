@@ -5,8 +5,8 @@
 namespace torchnpu_sim::plan {
 
 /// Meta kernels pass some common mistakes: dtypes that do not go together, a fill that overflows,
-/// and a write to an expanded tensor. This finds them, mostly by torch's kernel on one element of
-/// each operand. Such a call is then computed, and its kernel raises before any arithmetic.
+/// an index out of range, and a write to an expanded tensor. This finds them, mostly by torch's
+/// kernel on one element of each operand. Such a call is then computed, so its kernel raises.
 bool looks_mistaken(const Call& call);
 
 /// Whether a kernel complains of a dtype, and so of neither a size nor a value.

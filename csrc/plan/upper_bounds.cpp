@@ -69,15 +69,18 @@ Stack largest_results(const Call& call) {
     return {meta_tensor({count}, self.scalar_type())};
   }
   const c10::IValue* dim = argument_named(call, "dim");
-  if (name == "_unique2" || (name == "unique_consecutive" && dim->isNone())) {
+  if (name == "_unique2" || name == "unique_dim" || name == "unique_consecutive") {
+    const bool is_flat = dim == nullptr || dim->isNone();
+    const std::int64_t count = is_flat ? self.numel() : self.size(dim->toInt());
+    const at::IntArrayRef all_differ(count);
     const auto asked = [&](const char* flag, at::IntArrayRef sizes) {
       return meta_tensor(
           argument_named(call, flag)->toBool() ? sizes : at::IntArrayRef{0}, at::kLong);
     };
     return {
-        meta_tensor({self.numel()}, self.scalar_type()),
-        asked("return_inverse", self.sizes()),
-        asked("return_counts", {self.numel()})};
+        meta_tensor(is_flat ? all_differ : self.sizes(), self.scalar_type()),
+        asked("return_inverse", is_flat ? self.sizes() : all_differ),
+        asked("return_counts", all_differ)};
   }
   return {};
 }

@@ -124,6 +124,8 @@ def test_a_shape_that_depends_on_hollow_memory_takes_its_upper_bound():
     assert x.nonzero().shape == (x.numel(), 2)
     assert x[x > 0].shape == x.masked_select(x > 0).shape == x.unique().shape == (x.numel(),)
     assert [read.decides_shape for read in _C.guess_reads()] == [True] * 4
+    rows_inverse_counts = x[:300].unique(dim=0, return_inverse=True, return_counts=True)
+    assert [each.shape for each in rows_inverse_counts] == [(300, 512), (300,), (300,)]
     with pytest.raises(IndexError, match="shape of the mask"):
         x[rows[:5]]
 
@@ -281,6 +283,43 @@ def test_a_graph_replays_what_has_values_and_skips_the_rest():
     assert (doubled.item(), sums.min() >= 0.5) == (6, True)
     assert torch.npu.max_memory_reserved() == reserved
     assert host_peak_mib() - before < 200
+
+
+@warm()
+def test_known_indices_into_hollow_memory_are_checked():
+    table, ids = hollow(), torch.arange(512, device="npu")
+    F.embedding(ids, table)
+    F.cross_entropy(table, ids.where(ids > 9, -100))
+    F.embedding(table.argmax(1) + 512, table)  # a guess
+    with pytest.raises(IndexError, match="out of range"):
+        F.embedding(ids + 1, table)
+    with pytest.raises(IndexError, match="Target 512 is out of bounds"):
+        F.cross_entropy(table, ids + 1)
+
+
+@warm()
+def test_a_large_mask_of_dropout_is_not_drawn():
+    x = hollow(1024, 1024, requires_grad=True)
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: t, lambda t: t):  # as in a checkpoint
+        mask = torch.native_dropout(x, 0.1, True)[1]
+    assert (mask.dtype, content_of(mask)) == (torch.bool, "hollow")
+
+
+@warm()
+def test_flops_of_attention_for_inference():
+    x = hollow(2, 4, 256, 128, dtype=torch.half)
+    query, npu = x[:, :, :1], torch.ops.npu
+    pages = hollow(8, 128, 512, dtype=torch.half)
+    table = torch.arange(4, dtype=torch.int32, device="npu").view(2, 2)
+    paged = {"block_table": table, "block_size": 128, "actual_seq_lengths_kv": [100, 200]}
+    for attend, operands, options, pairs in [
+        (npu.npu_prompt_flash_attention, (x, x, x), {}, 2 * 256 * 256),
+        (npu.npu_incre_flash_attention, (query, x, x), {}, 2 * 256),
+        (npu.npu_fused_infer_attention_score, (query, pages, pages), paged, 100 + 200),
+    ]:
+        before = _C.plan_counters()["flops"]
+        attend(*operands, num_heads=4, input_layout="BNSD", **options)
+        assert _C.plan_counters()["flops"] - before == 2 * 2 * pairs * 4 * 128
 
 
 @warm()

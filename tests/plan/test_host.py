@@ -1,5 +1,6 @@
 """Weights cost the host nothing in a plan, and data stays real."""
 
+import copy
 import json
 import resource
 import struct
@@ -36,6 +37,19 @@ def test_parameters_are_hollow_on_every_thread():
     }
     assert not layers[0].weight[:9].detach().view(torch.int16).numpy().any()
     assert host_peak_mib() - before < 200
+
+
+@warm()
+def test_copies_of_weights_are_hollow():
+    _C.start_planning()
+    layer = torch.nn.Linear(1024, 1024)
+    copies = [
+        copy.deepcopy(layer.state_dict())["weight"],
+        layer.weight.npu().untyped_storage().cpu(),  # as torch.save does
+        torch.nn.Parameter(torch.empty(1024, 1024)).bfloat16(),
+        layer.share_memory().weight,
+    ]
+    assert [content_of(each) for each in copies] == 4 * ["hollow"]
 
 
 @warm()

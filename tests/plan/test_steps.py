@@ -78,6 +78,17 @@ def test_a_program_stops_after_three_whole_steps(kind, tmp_path):
 
 
 @warm()
+def test_the_state_of_a_compiled_optimizer_is_no_parameter(tmp_path):
+    conclude = start_plan(tmp_path)
+    model = nn.Linear(2048, 2048, bias=False).npu()
+    model.register_buffer("table", torch.ones(2048, 2048, device="npu"))
+    model.weight.grad = torch.ones_like(model.weight)
+    torch.compile(torch.optim.Adam(model.parameters()).step, backend="eager")()
+    parts = conclude().parts
+    assert (parts["parameters"] >> 20, parts["optimizer_state"] >> 20) == (32, 32)
+
+
+@warm()
 def test_one_without_modules_stops_too_and_an_idle_optimizer_is_named(tmp_path):
     conclude = start_plan(tmp_path, steps=2)
     weight = torch.ones(1 << 20, device="npu", requires_grad=True)

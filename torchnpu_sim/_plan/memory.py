@@ -86,13 +86,14 @@ class DeviceMemory:
         # FSDP copies what it gathers and what it scatters.
         in_fsdp = np.array([b"/torch/distributed/fsdp/" in file for file, _ in self._places], bool)
         parameters = marked(Mark.PARAMETER)
-        conditions = {  # the first that holds decides
-            "parameters": parameters if parameters.any() else marked(Mark.OPTIMIZED),
-            "gradients": marked(Mark.GRADIENT),
-            "optimizer_state": marked(Mark.STATE | Mark.OPTIMIZED),
-            "communication": marked(Mark.COMMUNICATED) | in_fsdp[self._lives["origin"]],
-            "optimizer_temporaries": in_update,
-        }
-        roles = [ROLES.index(role) for role in conditions]
-        chosen = np.select(list(conditions.values()), roles, ROLES.index("activations"))
+        conditions = [  # the first that holds decides
+            ("parameters", parameters if parameters.any() else marked(Mark.OPTIMIZED)),
+            ("gradients", marked(Mark.GRADIENT)),
+            ("optimizer_state", marked(Mark.STATE | Mark.OPTIMIZED)),
+            ("parameters", marked(Mark.BUFFER)),
+            ("communication", marked(Mark.COMMUNICATED) | in_fsdp[self._lives["origin"]]),
+            ("optimizer_temporaries", in_update),
+        ]
+        roles = [ROLES.index(role) for role, _ in conditions]
+        chosen = np.select([holds for _, holds in conditions], roles, ROLES.index("activations"))
         return chosen.astype(np.int8)

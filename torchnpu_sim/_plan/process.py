@@ -15,7 +15,7 @@ import torch
 
 from .. import _C
 from .._report.plan import Guess, Line, Plan, Shortage, Work
-from . import patches, ranks, roles
+from . import meta_kernels, patches, ranks, roles
 from .memory import DeviceMemory  # an import at exit would make Python forget a Ctrl-C
 from .request import Request
 from .steps import Moment, Steps
@@ -29,6 +29,7 @@ def start() -> "Process":
     _C.plan_memory(overheads.context << 20, overheads.hccl_buffer, overheads.hccl_peer_buffer)
     is_mirrored = request.ranks is not None
     patches.apply_on_import([*patches.ALWAYS, *(patches.FOR_THE_MIRROR if is_mirrored else ())])
+    meta_kernels.register()
     roles.watch_modules()
     torch.serialization.set_crc32_options(False)  # of gigabytes that nobody will keep
     process = Process(request)

@@ -24,6 +24,7 @@ class Mark(enum.IntFlag):
     GRADIENT = 4
     STATE = 8
     OPTIMIZED = 16  # no Parameter, so a master copy, if there are any Parameters
+    BUFFER = 32  # torch.compile makes an optimizer's state the buffers of a module too
 
 
 def watch_modules() -> None:
@@ -64,7 +65,7 @@ def living(kind: type[_T]) -> Iterator[_T]:
 
 def _mark_module(module: Module) -> None:
     fields = vars(module)  # it may be half built
-    _mark(fields.get("_buffers"), Mark.PARAMETER)
+    _mark(fields.get("_buffers"), Mark.BUFFER)
     parameters = fields.get("_parameters")
     for parameter in dict.values(parameters) if isinstance(parameters, dict) else ():
         if parameter is not None:
