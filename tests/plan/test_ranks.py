@@ -113,6 +113,16 @@ def test_every_peer_holds_what_this_rank_holds(tmp_path):
     assert dist.new_group([1, 2]) == dist.GroupMember.NON_GROUP_MEMBER
 
 
+@warm()
+def test_an_object_that_is_too_large_for_real_memory_is_gathered(tmp_path):
+    start_plan(tmp_path, ranks=2)
+    dist.init_process_group("hccl")
+    predictions, everywhere, at_the_root = b"x" * (17 << 20), [None] * 2, [None] * 2
+    dist.all_gather_object(everywhere, predictions)
+    dist.gather_object(predictions, at_the_root)
+    assert everywhere == at_the_root == [predictions] * 2
+
+
 @isolated(HCCL_BUFFSIZE="50")
 def test_each_communicator_takes_its_buffers_from_its_first_use(tmp_path):
     conclude = start_plan(tmp_path, ranks=8)

@@ -67,6 +67,15 @@ FOR_THE_MIRROR = (
         for module in _DISTRIBUTED
         for name in ("broadcast", "scatter")
     ),
+    *(
+        Patch(
+            f"{module}:{name}_object",
+            ranks.repeat_large_objects,
+            "a large object is unpickled from hollow memory",
+        )
+        for module in _DISTRIBUTED
+        for name in ("all_gather", "gather")
+    ),
     Patch(
         "torch.distributed.checkpoint.default_planner:_validate_global_plan",
         ranks.accept_any_shards,

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import inspect
 import os
+import pickle
 import signal
 import subprocess
 from collections.abc import Callable, Iterator
@@ -108,6 +109,22 @@ def refuse_objects_of_others(collective: Callable[..., Any]) -> Callable[..., An
         return collective(*args, **kwargs)
 
     return checked
+
+
+def repeat_large_objects(gather: Callable[..., None]) -> Callable[..., None]:
+    signature = inspect.signature(gather)
+
+    @functools.wraps(gather)
+    def gather_or_repeat(*args: Any, **kwargs: Any) -> None:
+        try:
+            gather(*args, **kwargs)
+        except pickle.UnpicklingError:  # the bytes were hollow, or else this is raised again
+            given = signature.bind(*args, **kwargs).arguments
+            objects = given.get("object_list") or given["object_gather_list"]
+            data = pickle.dumps(given["obj"])
+            objects[:] = [pickle.loads(data) for _ in objects]
+
+    return gather_or_repeat
 
 
 def accept_any_shards(validate: Callable[..., Any]) -> Callable[..., list[str]]:
