@@ -8,7 +8,7 @@ import sysconfig
 
 import torch
 
-from . import _C, _hccl, _npu, _triton
+from . import _C, _hccl, _npu, _plan, _triton
 from ._compat import patches, private
 from ._names import imports
 
@@ -28,6 +28,7 @@ def register() -> None:
     _hccl.register()
     _C.locate_calls(_hidden_files(), _installed_files())
     _triton.adapt_when_imported()
+    _plan.join_if_asked()
 
 
 def finish_autoload() -> None:

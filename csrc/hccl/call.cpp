@@ -11,6 +11,8 @@
 #include "device/counted_errors.h"
 #include "device/device.h"
 #include "device/synchronize.h"
+#include "driver/planning.h"
+#include "hccl/planning.h"
 #include "launch/deferred_call.h"
 #include "launch/kept_tensors.h"
 #include "rules/chip_rules.h"
@@ -120,11 +122,26 @@ at::Tensor Call::add(const at::Tensor& tensor, Strides strides, bool read, bool 
   return flat;
 }
 
+bool Call::plan(const char* name, const std::vector<Operand>& operands) {
+  Tensors read;
+  Tensors written;
+  for (const Operand& operand : operands) {
+    if (operand.read) {
+      read.push_back(operand.tensor);
+    }
+    if (operand.written) {
+      written.push_back(operand.tensor);
+    }
+  }
+  return plan_call(name, read, written);
+}
+
 std::shared_ptr<BackgroundWork> Call::begin(
     KernelRun& run,
     std::vector<Operand> operands,
     const std::function<Task()>& make_task,
     const Runner& runner) {
+  const bool moves_data = !driver::planning() || plan(run.name(), operands);
   for (Operand& operand : operands) {
     const at::Tensor tensor = std::move(operand.tensor);
     run.note(tensor, operand.written ? Use::Write : Use::Read);
@@ -134,7 +151,10 @@ std::shared_ptr<BackgroundWork> Call::begin(
     }
   }
   const auto shared = std::make_shared<std::vector<Operand>>(std::move(operands));
-  std::shared_future<void> done = runner([shared, task = make_task()] {
+  std::shared_future<void> done = runner([shared, task = moves_data ? make_task() : Task()] {
+    if (!task) {
+      return;
+    }
     for (const Operand& operand : *shared) {
       if (operand.read && operand.is_staged) {
         operand.flat.view(operand.alias.sizes()).copy_(operand.alias);

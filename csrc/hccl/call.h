@@ -83,6 +83,8 @@ class Call {
 
   at::Tensor add(const at::Tensor& tensor, Strides strides, bool read, bool written);
   void check(const at::Tensor& tensor, Strides strides) const;
+  /// See `plan_call`.
+  static bool plan(const char* name, const std::vector<Operand>& operands);
   Started defer(std::function<Task()> make_task, Runner runner, Pace pace);
   static std::shared_ptr<BackgroundWork> begin(
       KernelRun& run,

@@ -38,6 +38,9 @@ void deliver(const Call& call, const at::Tensor& value, const at::Tensor& result
   if (driver::Driver::race_detector() != nullptr) {
     KernelRun(call.plan.name.c_str(), device).note(result, Use::Write);
   }
+  if (!passes_values(value, result)) {
+    return;
+  }
   Aliases aliases(device);
   const at::Tensor from = value.is_cpu() ? value : aliases.to_host(value);
   const at::Tensor to = aliases.to_host(result);
@@ -50,6 +53,7 @@ void deliver(const Call& call, const at::Tensor& value, const at::Tensor& result
     std::memcpy(to.mutable_data_ptr(), from.const_data_ptr(), to.nbytes());
   } else {
     const at::RecordFunctionGuard unprofiled(false);
+    const KernelAllocations as_a_kernel(device); // which a plan does not skip
     to.copy_(from);
   }
 }

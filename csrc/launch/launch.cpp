@@ -12,9 +12,11 @@
 #include "device/device.h"
 #include "device/generator.h"
 #include "device/stream_queue.h"
+#include "driver/planning.h"
 #include "driver/stream_turn.h"
 #include "launch/kept_tensors.h"
 #include "launch/kernel_run.h"
+#include "launch/launch_watcher.h"
 #include "launch/span_overrun.h"
 #include "rules/chip_rules.h"
 
@@ -93,15 +95,22 @@ struct Launch::State {
 
 at::Tensor empty(at::IntArrayRef sizes, const at::TensorOptions& options) {
   at::Tensor result = at::empty(sizes, options.device(npu(index_of(options.device()))));
-  if (result.nbytes() >= kSmallestCheckedWrite) { // the kernel is about to fill it
+  if (LaunchWatcher* watcher = LaunchWatcher::current()) {
+    watcher->allocated(result);
+  }
+  // The kernel is about to fill it.
+  if (result.nbytes() >= kSmallestCheckedWrite && !driver::planning()) {
     const driver::BlockRef block = block_of(result.storage().data_ptr());
     check_host_room(result.nbytes(), block->translate(block->address, result.nbytes()));
   }
   return result;
 }
 
-Launch::Launch(std::string_view name, c10::Device device)
-    : state_(std::make_unique<State>(name, device)) {
+Launch::Launch(std::string_view name, c10::Device device) {
+  if (LaunchWatcher* watcher = LaunchWatcher::current()) {
+    watcher->launching();
+  }
+  state_ = std::make_unique<State>(name, device);
   if (defers(state_->run.stream())) {
     refuse_to_defer(
         name, "a Launch outside a kernel that the yaml or torchnpu_sim::launched has registered");

@@ -90,6 +90,11 @@ Stack execute_now(const Call& call) {
                                                           : compute_now(call);
 }
 
+bool passes_values(const at::Tensor& from, const at::Tensor& to) {
+  Executor* executor = current_executor.load(std::memory_order_acquire);
+  return executor == nullptr || executor->passes_values(from, to);
+}
+
 Stack compute_now(const Call& call) {
   const bool undoable = Undo::is_needed_for(call);
   if (!undoable && !call.plan.is_one_kernel()) {

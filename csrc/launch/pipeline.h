@@ -67,6 +67,8 @@ class Executor {
  public:
   virtual ~Executor() = default;
   virtual Stack execute(const Call& call) = 0;
+  /// See `passes_values`.
+  virtual bool passes_values(const at::Tensor& /*from*/, const at::Tensor& /*to*/) { return true; }
 };
 
 /// Sets the executor of every thread, and returns the last. With null, calls are computed at once.
@@ -74,6 +76,10 @@ C10_EXPORT Executor* exchange_executor(Executor* executor);
 
 /// The execute step of a call that is not deferred, or no longer: the executor's, if one is set.
 Stack execute_now(const Call& call);
+
+/// Tells the executor of a copy that is no call, such as that of a replayed kernel's result.
+/// Returns whether `from` has values, which must then be copied.
+bool passes_values(const at::Tensor& from, const at::Tensor& to);
 
 /// The default execute step: computes in the stream's turn, and changes nothing if it fails.
 C10_EXPORT Stack compute_now(const Call& call);

@@ -27,7 +27,8 @@ at::Tensor scratch_copy(const at::Tensor& tensor, bool with_values) {
     return tensor.unsafeGetTensorImpl()->is_wrapped_number() ? tensor : tensor.clone();
   }
   const at::Tensor copy = unwritten_scratch_like(tensor);
-  if (const c10::Storage& storage = tensor.storage(); copy.storage().data() != nullptr) {
+  if (const c10::Storage& storage = tensor.storage();
+      copy.storage().data() != nullptr && passes_values(tensor, copy)) {
     const std::span<std::byte> bytes = bytes_of(copy.storage());
     check_host_room(bytes.size(), bytes);
     if (!with_values || block_of(storage.data_ptr())->segment->pool != nullptr) {
