@@ -10,8 +10,9 @@ from torch.testing import assert_close
 from support import found
 from support.launcher import launch
 from torchnpu_sim import _reference_ops  # noqa: F401
+from torchnpu_sim._compat.lowering import Patterns
 from torchnpu_sim._compile import backends, npugraphs
-from torchnpu_sim._compile.compiler import GraphCompiler, Patterns, TorchairCompiler, compile_fx
+from torchnpu_sim._compile.compiler import GraphCompiler, TorchairCompiler, compile_fx
 from torchnpu_sim._compile.configs import GraphConfig, TorchairConfig
 
 

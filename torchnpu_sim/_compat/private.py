@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeGuard, TypeVar
 
 import torch
 from torch import Tensor
@@ -42,6 +42,11 @@ def allocator_statistics(device: int) -> dict[str, Any]:
     return torch._C._accelerator_getDeviceStats(device)
 
 
+def has_gpu() -> bool:
+    """A build of torch has the counter of a kind only if it supports that kind."""
+    return any(getattr(torch._C, f"_{kind}_getDeviceCount", int)() for kind in ("cuda", "xpu"))
+
+
 def loss_scale(scaler: torch.amp.GradScaler) -> Tensor | None:
     """None if disabled, or before the first step. Unlike `get_scale`, it makes no host wait."""
     return scaler._scale if scaler.is_enabled() else None
@@ -65,9 +70,13 @@ def npu_backends() -> list[tuple[torch.distributed.ProcessGroup, Any]]:
 # Tracing
 
 
+def is_operator(target: object) -> TypeGuard[Operator]:
+    return isinstance(target, torch._ops.OpOverload)
+
+
 def is_aten_kernel(operator: Any) -> bool:
     """False for higher-order operators, and for those that only TorchScript knows."""
-    is_aten = isinstance(operator, torch._ops.OpOverload) and operator.namespace == "aten"
+    is_aten = is_operator(operator) and operator.namespace == "aten"
     return is_aten and torch._C._dispatch_has_kernel(operator.name())
 
 
@@ -129,6 +138,7 @@ def has_function_mode() -> bool:
 
 below_autograd = torch._C._AutoDispatchBelowAutograd
 below_version_counting = torch._C._AutoDispatchBelowADInplaceOrView
+without_torch_function = torch._C.DisableTorchFunction
 is_functional = torch._is_functional_tensor
 
 

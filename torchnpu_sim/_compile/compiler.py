@@ -1,42 +1,16 @@
 """What npugraph_ex and torchair share: AOTAutograd, the passes over its graphs, and a runner."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from torch._inductor import pattern_matcher
 from torch.fx import GraphModule
 
 from .. import _unsimulated
-from . import inputs, tracing
+from .._compat import lowering
+from . import inputs
 from .configs import GraphConfig, TorchairConfig, apply_options, flatten
 from .replay import ReplayedGraph
-
-
-class Patterns(pattern_matcher.PatternMatcherPass):
-    def register_replacement(
-        self,
-        search_fn: Any,
-        replace_fn: Any,
-        example_inputs: Iterable[Any],
-        trace_fn: Any = pattern_matcher.fwd_only,
-        extra_check: Callable[[pattern_matcher.Match], bool] = lambda match: True,
-        search_fn_pattern: pattern_matcher.PatternExpr | None = None,
-        scalar_workaround: dict[str, float | int] | None = None,
-        skip_duplicates: bool = False,
-    ) -> None:
-        """Has each later graph call `replace_fn` where it does what `search_fn` does."""
-        pattern_matcher.register_replacement(
-            search_fn,
-            replace_fn,
-            list(example_inputs),
-            trace_fn,
-            self,
-            extra_check=extra_check,
-            search_fn_pattern=search_fn_pattern,
-            scalar_workaround=scalar_workaround,
-            skip_duplicates=skip_duplicates,
-        )
 
 
 class CompiledGraph:
@@ -53,7 +27,7 @@ class CompiledGraph:
 class Compiler:
     """Compiles an ATen graph. Each package has a subclass, with its own patterns and config."""
 
-    patterns: Patterns
+    patterns: lowering.Patterns
     config_type: type[GraphConfig | TorchairConfig]
 
     def __init__(self, compiler_config: GraphConfig | TorchairConfig | None = None) -> None:
@@ -78,7 +52,7 @@ class Compiler:
         if config.force_eager or not npus:
             return CompiledGraph(gm)
         device = min(npus, key=lambda each: each.index)
-        return CompiledGraph(ReplayedGraph(gm, config, device, tracing.parameter_positions(gm)))
+        return CompiledGraph(ReplayedGraph(gm, config, device, lowering.parameter_positions(gm)))
 
     def _run_passes(self, gm: GraphModule, examples: Sequence[Any], config: GraphConfig) -> None:
         if config.post_grad_custom_pre_pass:
@@ -88,7 +62,7 @@ class Compiler:
         if config.post_grad_custom_post_pass:
             config.post_grad_custom_post_pass.value(gm, examples, self.config)
         if config.input_inplace_pass and inputs.written(gm.graph):
-            tracing.write_inputs_in_place(gm)
+            lowering.write_inputs_in_place(gm)
         gm.graph.lint()
         gm.recompile()
 
@@ -121,18 +95,18 @@ class Compiler:
                 raise ValueError("torchair takes its options in a CompilerConfig")
             apply_options(compiler_config, kwargs)
         compiler = cls(compiler_config)
-        return tracing.lower_to_aten(
+        return lowering.lower_to_aten(
             gm, example_inputs, compiler, compiler, compiler, decompositions, keep_writes=True
         )
 
 
 class GraphCompiler(Compiler):
-    patterns = Patterns()
+    patterns = lowering.Patterns()
     config_type = GraphConfig
 
 
 class TorchairCompiler(Compiler):
-    patterns = Patterns()
+    patterns = lowering.Patterns()
     config_type = TorchairConfig
 
 

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.fx import Graph, Node
 from torch.multiprocessing.reductions import StorageWeakRef
 
-from .._compat.private import arguments_of, tree_leaves
+from .._compat.private import arguments_of, is_operator, tree_leaves
 
 # A chip's backend gives a captured graph new lengths for these.
 _ATTENTION = ("npu.npu_fused_infer_attention_score", "atb._npu_paged_attention")
@@ -37,7 +37,7 @@ def lengths(graph: Graph) -> set[int]:
 
 
 def _written_by(node: Node) -> Iterator[Node]:
-    if isinstance(node.target, torch._ops.OpOverload):
+    if is_operator(node.target):
         for position, argument in enumerate(arguments_of(node.target)):
             if argument.alias_info and argument.alias_info.is_write:
                 given = node.args[position : position + 1] or node.kwargs.get(argument.name)

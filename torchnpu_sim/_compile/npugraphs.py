@@ -16,8 +16,9 @@ from torch import Tensor
 from torch.fx import GraphModule
 
 from .. import _C
+from .._compat import lowering
 from .._compat.private import tree_leaves
-from . import inputs, tracing
+from . import inputs
 from .configs import GraphConfig
 from .replay import ReplayedGraph
 
@@ -45,7 +46,7 @@ class Steps:
         self._marks += 1
 
     def run(self, graph: Callable[..., Any], is_forward: bool, *args: Any) -> Any:
-        step = (self._marks, 0 if self._marks else tracing.count_compiled_calls())
+        step = (self._marks, 0 if self._marks else lowering.count_compiled_calls())
         if step != self._step and (self._marks or not self._awaits_backward):
             for storage in self._results.values():
                 _C.forbid_access(storage, _OVERWRITTEN)
@@ -63,19 +64,19 @@ steps = Steps()
 def compile_graph(module: GraphModule, examples: Sequence[Any]) -> Callable[..., Any]:
     final = functools.partial(_capture, is_forward=False)
     forward = functools.partial(_capture, is_forward=True)
-    return tracing.lower_to_aten(module, examples, final, forward, final, keep_writes=False)
+    return lowering.lower_to_aten(module, examples, final, forward, final, keep_writes=False)
 
 
 def _capture(module: GraphModule, _: Sequence[Any], *, is_forward: bool) -> Callable[..., Any]:
     devices = inputs.devices(module.graph) - {torch.device("meta")}
     if len(devices) != 1 or next(iter(devices)).type != "npu":
         return _skip(module, f"tensors on {', '.join(sorted(map(str, devices)))}")
-    if node := tracing.first_uncapturable_node(module):
+    if node := lowering.first_uncapturable_node(module):
         return _skip(module, f"an incompatible operator, {node.target}")
     config = GraphConfig()
     config.clone_output = True
     config.capture_limit = sys.maxsize
-    graph = ReplayedGraph(module, config, devices.pop(), tracing.parameter_positions(module))
+    graph = ReplayedGraph(module, config, devices.pop(), lowering.parameter_positions(module))
     return functools.partial(steps.run, graph, is_forward)
 
 

@@ -14,6 +14,7 @@ from torch.nn import Module, Parameter
 from torch.optim import Optimizer
 
 from .. import _C
+from .._compat.private import without_torch_function
 
 _T = TypeVar("_T")
 
@@ -77,7 +78,7 @@ def _mark_module(module: Module) -> None:
 
 
 def _mark_gradients(tensor: torch.Tensor) -> None:
-    with torch._C.DisableTorchFunction():
+    with without_torch_function():
         gradient = tensor.grad if tensor.is_leaf else None
     _mark([gradient, vars(tensor).get("main_grad")], Mark.GRADIENT)  # the second is Megatron's
 

@@ -10,6 +10,7 @@ from triton.backends.compiler import BaseBackend, GPUTarget
 from triton.backends.driver import DriverBase
 
 from .. import _C, _npu, _unsimulated
+from .._compat.private import has_gpu
 
 BACKEND = "ascend"
 
@@ -44,8 +45,7 @@ class NPUDriver(DriverBase):
     @classmethod
     def is_active(cls) -> bool:
         """Triton wants one active driver, so that of a real GPU comes first."""
-        counts = (getattr(torch._C, f"_{kind}_getDeviceCount", int) for kind in ("cuda", "xpu"))
-        return not any(count() for count in counts)
+        return not has_gpu()
 
     def get_current_target(self) -> Any:
         return GPUTarget("npu", self.utils.get_arch(), 0)

@@ -1,6 +1,6 @@
 """The private parts of torch's compiler that the backends use, for review at each torch release."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from torch._dynamo.backends.common import aot_autograd
@@ -8,10 +8,37 @@ from torch._dynamo.mutation_guard import GenerationTracker
 from torch._functorch import config
 from torch._functorch.aot_autograd import make_boxed_compiler
 from torch._guards import TracingContext, detect_fake_mode
+from torch._inductor import pattern_matcher
 from torch._inductor.utils import get_first_incompatible_cudagraph_node
 from torch.fx import GraphModule, Node
 
 GraphCompiler = Callable[[GraphModule, Sequence[Any]], Callable[..., Any]]
+
+
+class Patterns(pattern_matcher.PatternMatcherPass):
+    def register_replacement(
+        self,
+        search_fn: Any,
+        replace_fn: Any,
+        example_inputs: Iterable[Any],
+        trace_fn: Any = pattern_matcher.fwd_only,
+        extra_check: Callable[[pattern_matcher.Match], bool] = lambda match: True,
+        search_fn_pattern: pattern_matcher.PatternExpr | None = None,
+        scalar_workaround: dict[str, float | int] | None = None,
+        skip_duplicates: bool = False,
+    ) -> None:
+        """Has each later graph call `replace_fn` where it does what `search_fn` does."""
+        pattern_matcher.register_replacement(
+            search_fn,
+            replace_fn,
+            list(example_inputs),
+            trace_fn,
+            self,
+            extra_check=extra_check,
+            search_fn_pattern=search_fn_pattern,
+            scalar_workaround=scalar_workaround,
+            skip_duplicates=skip_duplicates,
+        )
 
 
 def lower_to_aten(
