@@ -4,11 +4,11 @@ import re
 
 import pytest
 import torch
-from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_map_only
 
 from support import tensors_in
 from support.graphs import captured
+from support.op_database import op_db
 
 from .twins import (
     assert_same_metadata,

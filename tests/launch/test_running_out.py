@@ -92,7 +92,7 @@ def calls_of(op, sample):
 
 
 def sweep_the_database(one_in, samples):
-    from torch.testing._internal.common_methods_invocations import op_db
+    from support.op_database import op_db
 
     warnings.simplefilter("ignore")
     refusals = 0

@@ -48,7 +48,7 @@ def computed_samples(op, dtype):
 
 
 def compare_with_computed_calls():
-    from torch.testing._internal.common_methods_invocations import op_db
+    from support.op_database import op_db
 
     warnings.simplefilter("ignore")
     compared, differing = 0, set()

@@ -113,7 +113,7 @@ def _written_calls():
 @functools.cache
 def aten_calls():
     """The arguments and keywords of one call for each name, such as "add.Tensor"."""
-    from torch.testing._internal.common_methods_invocations import op_db
+    from support.op_database import op_db
 
     recorder = _Recorder()
     with warnings.catch_warnings():
