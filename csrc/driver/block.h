@@ -115,7 +115,8 @@ struct Segment {
 /// The block by which graphs and the sanitizer know this memory; see Note [Graph pools].
 template <class AnyBlock>
 AnyBlock& owner_of_bytes(AnyBlock& block) {
-  return block.segment->whole != nullptr ? *block.segment->whole : block;
+  AnyBlock* whole = block.segment->whole.get();
+  return *(whole != nullptr ? whole : &block);
 }
 
 /// Shared ownership of a live block. The last owner returns it to its pool.

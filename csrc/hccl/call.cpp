@@ -170,15 +170,15 @@ std::shared_ptr<BackgroundWork> Call::begin(
   return BackgroundWork::track(run.stream().device, std::move(done), shared);
 }
 
-Started Call::start(std::function<Task()> make_task, Runner runner, Pace pace) {
+Started Call::start(const std::function<Task()>& make_task, const Runner& runner, Pace pace) {
   if (!run_.has_value()) {
-    return defer(std::move(make_task), std::move(runner), pace);
+    return defer(make_task, runner, pace);
   }
   std::shared_ptr<BackgroundWork> work = begin(*run_, operands_, make_task, runner);
   return {stream_, std::move(work), clock_of(stream_), std::move(results_)};
 }
 
-Started Call::defer(std::function<Task()> make_task, Runner runner, Pace pace) {
+Started Call::defer(const std::function<Task()>& make_task, const Runner& runner, Pace pace) {
   auto task = std::make_shared<PlainTask>(name_, StreamTask::Kind::Kernel);
   KeptTensors kept(*task);
   std::vector<Operand> operands = operands_;

@@ -69,7 +69,7 @@ class Call {
   /// Reports the accesses to the sanitizer, then hands the task that `make_task` gives to `runner`.
   /// Until then the call has had no effect, so it may be given up for bad input. Both functions are
   /// kept if the stream defers its work.
-  Started start(std::function<Task()> make_task, Runner runner, Pace pace);
+  Started start(const std::function<Task()>& make_task, const Runner& runner, Pace pace);
 
  private:
   struct Operand {
@@ -85,7 +85,7 @@ class Call {
   void check(const at::Tensor& tensor, Strides strides) const;
   /// See `plan_call`.
   static bool plan(const char* name, const std::vector<Operand>& operands);
-  Started defer(std::function<Task()> make_task, Runner runner, Pace pace);
+  Started defer(const std::function<Task()>& make_task, const Runner& runner, Pace pace);
   static std::shared_ptr<BackgroundWork> begin(
       KernelRun& run,
       std::vector<Operand> operands,

@@ -67,13 +67,13 @@ c10::intrusive_ptr<Work> ProcessGroupHCCL::handle_for(OpType type, const Started
 
 Handle ProcessGroupHCCL::enqueue(Call& call, OpType type, bool async, std::vector<Task> tasks) {
   buffers_.use(*options_, call.device());
-  const Task in_turn = [tasks = std::move(tasks)] {
+  Task in_turn = [tasks = std::move(tasks)] {
     for (const Task& task : tasks) {
       task();
     }
   };
   const Started started = call.start(
-      [in_turn] { return in_turn; },
+      [in_turn = std::move(in_turn)] { return in_turn; },
       [group = shared()](Task task) { return group->queue_.push(std::move(task)); },
       Pace::InStep);
   ++collectives_;
