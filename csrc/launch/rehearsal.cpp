@@ -4,6 +4,7 @@
 #include <c10/util/ScopeExit.h>
 
 #include <algorithm>
+#include <exception>
 
 #include "device/allocator.h"
 #include "device/generator.h"
@@ -151,15 +152,22 @@ Stack rehearse(const Call& call) {
   if (!is_needed_for(call)) {
     return {};
   }
-  try {
-    return rehearse_once(call, /*with_values=*/true);
-  } catch (const c10::OutOfMemoryError&) {
-    throw;
-  } catch (const c10::NotImplementedError&) {
-    throw;
-  } catch (const c10::Error&) { // an input may be filled only before the replay
-    return rehearse_once(call, /*with_values=*/false);
+  std::exception_ptr failure;
+  for (const bool with_values : {true, false}) { // an input may be filled only before the replay
+    try {
+      return rehearse_once(call, with_values);
+    } catch (const c10::OutOfMemoryError&) {
+      throw;
+    } catch (const c10::NotImplementedError&) {
+      throw;
+    } catch (const c10::Error&) {
+      failure = std::current_exception();
+    }
   }
+  if (std::optional<Stack> results = blank_results(call)) { // zeros are no pivots for lu_unpack
+    return *std::move(results);
+  }
+  std::rethrow_exception(failure);
 }
 
 } // namespace torchnpu_sim

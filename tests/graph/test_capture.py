@@ -117,6 +117,17 @@ def test_norms_are_captured_although_their_meta_kernels_keep_other_statistics(ch
     torch.testing.assert_close(gradient.cpu().float(), expected, rtol=1e-2, atol=1e-2)
 
 
+def test_a_kernel_that_rejects_the_values_of_an_unreplayed_result_is_captured():
+    x = torch.zeros(3, 3, device="npu")
+    with torchnpu_sim.use_chip("ideal"):
+        graph, parts = captured(lambda: torch.lu_unpack(*torch.linalg.lu_factor_ex(x)[:2]))
+        matrix = torch.randn(3, 3)
+        x.copy_(matrix)
+        graph.replay()
+    permutation, lower, upper = (each.cpu() for each in parts)
+    torch.testing.assert_close(permutation @ lower @ upper, matrix)
+
+
 def test_the_core_kernels_are_captured():
     parts = [torch.randn(2, 3), torch.randn(1, 3)]
     nested = torch.nested.nested_tensor(parts, device="npu")
