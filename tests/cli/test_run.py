@@ -308,9 +308,10 @@ def test_other_launchers_run_under_it(command, processes, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         module = command.format(server.getsockname()[1]).split()
     script = write_script(tmp_path, code)
-    result = run_python(*LAUNCHER[1:], sys.executable, "-m", *module, script, cwd=tmp_path)
+    listing_waits = "-m", "torchnpu_sim", "run", "--all", "--"
+    result = run_python(*listing_waits, sys.executable, "-m", *module, script, cwd=tmp_path)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert f"  {processes}x {script}:{line_of(script, 'item')}  " in result.stderr
+    assert f"  {processes}x {script.name}:{line_of(script, 'item')}  " in result.stderr
 
 
 @pytest.mark.slow
