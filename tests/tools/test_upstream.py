@@ -120,6 +120,20 @@ def test_a_chosen_file_that_hangs_is_ended(tmp_path):
     assert "0 of 1 tests pass" in result.stdout
 
 
+def test_files_with_a_fixed_port_take_turns(tmp_path):
+    holds_the_port = f"""
+        class Ranks(TestCase):
+            def test_it(self):
+                os.mkdir("{tmp_path}/MASTER_PORT")
+                time.sleep(0.5)
+                os.rmdir("{tmp_path}/MASTER_PORT")
+    """
+    files = dict.fromkeys(["test_a.py", "test_b.py"], holds_the_port)
+    checkout = make_checkout(tmp_path / "op-plugin", files)
+    result = run_tool(checkout, ["test_a.py::Ranks::test_it"], "test_*", "--jobs", "2")
+    assert "2 of 2 tests pass" in result.stdout
+
+
 @pytest.mark.parametrize(
     ("passing", "is_listed", "is_whole", "is_good"),
     [

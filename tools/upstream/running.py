@@ -49,12 +49,17 @@ def run_files(
     files: Iterable[Path], jobs: int, seconds: float, not_run: Collection[str]
 ) -> Iterator[list[Outcome]]:
     """The outcomes of each file, as it ends. Call `load_simulator` first."""
-    waiting = list(files)[::-1]
+    waiting = list(files)
+    with_ranks = {file for file in waiting if b"MASTER_PORT" in file.read_bytes()}
     running: list[_Job] = []
     try:
         while waiting or running:
-            while waiting and len(running) < jobs:
-                running.append(_Job(waiting.pop(), seconds, not_run))
+            for file in list(waiting):
+                # Their ports are fixed, and the ranks of two files would join one group.
+                collides = file in with_ranks and any(job.file in with_ranks for job in running)
+                if len(running) < jobs and not collides:
+                    waiting.remove(file)
+                    running.append(_Job(file, seconds, not_run))
             patience = min(job.deadline for job in running) - time.monotonic()
             multiprocessing.connection.wait([job.sentinel for job in running], min(patience, 1))
             for job in [job for job in running if job.is_over()]:
@@ -87,7 +92,7 @@ class _Job:
     """One file's process. It works in a scratch folder, and leads a process group."""
 
     def __init__(self, file: Path, seconds: float, not_run: Collection[str]) -> None:
-        self._file = file
+        self.file = file
         self._not_run = not_run
         self._seconds = seconds
         self._scratch = tempfile.TemporaryDirectory(prefix="upstream-")
@@ -110,7 +115,7 @@ class _Job:
         for module in ("random", "numpy.random"):  # most tests draw their inputs unseeded
             importlib.import_module(module).seed(0)
         importlib.import_module("torch").manual_seed(0)
-        record(self._file, self._journal, self._not_run)
+        record(self.file, self._journal, self._not_run)
 
     def is_over(self) -> bool:
         return not self._process.is_alive() or time.monotonic() >= self.deadline
@@ -124,7 +129,7 @@ class _Job:
         self._process.kill()  # it may not have made its group yet
         self._process.join()
         with self._scratch:
-            return read_journal(self._file, self._journal, ending)
+            return read_journal(self.file, self._journal, ending)
 
     def _ending(self) -> str:
         status = self._process.exitcode
