@@ -94,7 +94,7 @@ def build_and_fail(folder):
 
 def test_the_build_shows_its_progress_and_the_compilers_messages(tmp_path):
     output = run_isolated(build_and_fail, tmp_path)
-    assert re.search(r"\[\d/\d+, [\d.]+ s\] Compiling csrc/two", output)
+    assert re.search(r"\[\d/8, [\d.]+ s\] Compiling csrc/two", output)
     assert "csrc/two/d.cpp:1:1: error" in output
 
 
